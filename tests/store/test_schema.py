@@ -5,7 +5,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from prudent.store import rows, tables
-from prudent.store.database import backend_for
+from prudent.store.backends.database import backend_for
 from prudent.store.schema import migrate
 from tests.support.databases import sql
 from tests.support.processes import free_port, prudent

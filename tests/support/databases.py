@@ -44,7 +44,7 @@ def empty_database(kind, folder):
         url = sa.make_url(server).update_query_dict({"options": f"-csearch_path={schema}"})
         url = url.render_as_string(hide_password=False)
         if sql(server, "SELECT 1 FROM pg_extension WHERE extname = 'citus'"):
-            from prudent.store.database import backend_for
+            from prudent.store.backends.database import backend_for
             from prudent.store.schema import migrate
 
             migrate(backend_for(url, 30), citus=True)

@@ -13,7 +13,7 @@ from prudent.api import logs
 from prudent.api.protocol import Protocol
 from prudent.errors import InvalidError
 from prudent.settings import Settings
-from prudent.store.database import backend_for
+from prudent.store.backends.database import backend_for
 from prudent.store.schema import migrate
 
 

@@ -13,7 +13,7 @@ from prudent.errors import InvalidError, PrudentError
 if TYPE_CHECKING:
     from prudent.scoring.service import Service
     from prudent.settings import Settings
-    from prudent.store.database import Backend
+    from prudent.store.backends.database import Backend
 
 T = TypeVar("T")
 
@@ -43,7 +43,7 @@ def backup(
     json: Json = False,
 ) -> None:
     """Copy one moment of a live SQLite database."""
-    from prudent.store.sqlite import SQLite
+    from prudent.store.backends.sqlite import SQLite
 
     _, backend = _open(database_url)
     if not isinstance(backend, SQLite):
@@ -110,7 +110,7 @@ def prune(
 
 def _open(database_url: str | None) -> tuple["Settings", "Backend"]:
     from prudent import settings
-    from prudent.store.database import backend_for
+    from prudent.store.backends.database import backend_for
 
     loaded = settings.load(database_url=database_url, database_timeout=PATIENCE_SECONDS)
     return loaded, backend_for(loaded.database_url, loaded.database_timeout)

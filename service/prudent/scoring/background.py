@@ -13,8 +13,8 @@ from prudent.scoring.erasure import CHUNK_USERS, first_chunk
 from prudent.scoring.ledger import Ledger
 from prudent.scoring.service import Service
 from prudent.store import queries
+from prudent.store.backends.session import Row, Session
 from prudent.store.rows import clock
-from prudent.store.session import Row, Session
 
 log = structlog.get_logger()
 

@@ -6,7 +6,7 @@ from prudent.core.game import Game
 from prudent.core.scorer import Scorer
 from prudent.errors import NotFoundError, quoted
 from prudent.store import queries
-from prudent.store.session import Session
+from prudent.store.backends.session import Session
 
 OLD_REVISIONS_KEPT = 32
 

@@ -10,8 +10,8 @@ from prudent.schemas.replies import User
 from prudent.scoring import views
 from prudent.scoring.catalog import LiveGame
 from prudent.store import console_queries, queries
+from prudent.store.backends.session import Session
 from prudent.store.rows import Profile
-from prudent.store.session import Session
 
 T = TypeVar("T")
 

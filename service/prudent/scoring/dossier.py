@@ -9,8 +9,8 @@ from prudent.scoring import folding, timeline, views
 from prudent.scoring.catalog import LiveGame
 from prudent.scoring.timeline import Stretch
 from prudent.store import console_queries, queries
+from prudent.store.backends.session import Session
 from prudent.store.rows import FOREVER, DecisionRow, ObservationRow, Profile, clock
-from prudent.store.session import Session
 
 PAGE = 100
 LISTED = 20

@@ -7,8 +7,8 @@ from prudent.errors import NotFoundError
 from prudent.scoring.catalog import LiveGame
 from prudent.scoring.ledger import Ledger
 from prudent.store import queries
+from prudent.store.backends.session import Row, Session
 from prudent.store.rows import NEVER, Profile, clock
-from prudent.store.session import Row, Session
 
 # Users, and rows of their logs, that one background transaction takes on.
 CHUNK_USERS = 500

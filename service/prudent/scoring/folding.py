@@ -14,8 +14,8 @@ from prudent.core.jit import Floats
 from prudent.scoring.batcher import STRIDE
 from prudent.scoring.catalog import LiveGame
 from prudent.store import queries
+from prudent.store.backends.session import Row, Session
 from prudent.store.rows import FOREVER, NEVER, Profile
-from prudent.store.session import Row, Session
 
 # Rows read at a time. Other requests run between reads.
 PAGE = 2000

@@ -8,8 +8,8 @@ from prudent.errors import ConflictError
 from prudent.schemas.replies import StoredGame
 from prudent.scoring.catalog import Games, LiveGame
 from prudent.store import queries, tables
+from prudent.store.backends.session import Session
 from prudent.store.rows import clock
-from prudent.store.session import Session
 
 
 def stored(name: str, revision: int, game: Game) -> StoredGame:

@@ -6,8 +6,8 @@ from prudent.schemas.requests import Paging
 from prudent.scoring import cursors, folding, views
 from prudent.scoring.catalog import LiveGame
 from prudent.store import queries
+from prudent.store.backends.session import Row, Session
 from prudent.store.rows import ObservationRow, Profile
-from prudent.store.session import Row, Session
 
 
 async def page(

@@ -12,8 +12,8 @@ from prudent.scoring import folding, views
 from prudent.scoring.batcher import STRIDE
 from prudent.scoring.catalog import LiveGame
 from prudent.store import queries, tables
+from prudent.store.backends.session import Row, Session
 from prudent.store.rows import FOREVER, NEVER, DecisionRow, ObservationRow, Profile, clock
-from prudent.store.session import Row, Session
 
 UserKey = tuple[int, str]  # game id, user id
 RowKey = tuple[int, str, str]  # and the id of an observation or a decision

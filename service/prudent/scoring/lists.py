@@ -7,8 +7,8 @@ from prudent.schemas.requests import Paging, UserFilter
 from prudent.scoring import cursors, views
 from prudent.scoring.catalog import LiveGame
 from prudent.store import queries
+from prudent.store.backends.session import Session
 from prudent.store.rows import NEVER, DecisionRow, ObservationRow, Profile, clock
-from prudent.store.session import Session
 
 
 async def log(session: Session, game: LiveGame, paging: Paging) -> Page[Observation]:

@@ -15,7 +15,7 @@ from prudent.scoring import census, dossier
 from prudent.scoring.catalog import LiveGame
 from prudent.scoring.census import Outliers, Totals
 from prudent.scoring.service import Service
-from prudent.store.session import Session
+from prudent.store.backends.session import Session
 
 T = TypeVar("T")
 Scan = Callable[[Session, LiveGame], Awaitable[T]]

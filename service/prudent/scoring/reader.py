@@ -10,9 +10,9 @@ from prudent.scoring.batcher import Batcher
 from prudent.scoring.catalog import Catalog, Games, LiveGame
 from prudent.scoring.ledger import UserKey
 from prudent.store import queries
-from prudent.store.database import Database
+from prudent.store.backends.database import Database
+from prudent.store.backends.session import Session
 from prudent.store.rows import Profile, clock
-from prudent.store.session import Session
 
 Found = tuple[LiveGame, list[Profile]]
 

@@ -36,8 +36,8 @@ from prudent.scoring.folding import Bookmarks
 from prudent.scoring.reader import Reader
 from prudent.scoring.writer import Writer
 from prudent.settings import Settings
-from prudent.store.database import Database, backend_for
-from prudent.store.session import Session
+from prudent.store.backends.database import Database, backend_for
+from prudent.store.backends.session import Session
 
 T = TypeVar("T")
 

@@ -12,7 +12,7 @@ from prudent.core.scorer import Scorer
 from prudent.scoring.catalog import LiveGame
 from prudent.scoring.folding import START, Position, thaw
 from prudent.store import console_queries
-from prudent.store.session import Row, Session
+from prudent.store.backends.session import Row, Session
 
 MAX_STRETCHES = 200
 # A burst is the most hostile responses among this many in a row.

@@ -13,8 +13,8 @@ from prudent.scoring.background import catch_up
 from prudent.scoring.catalog import LiveGame
 from prudent.scoring.service import Service
 from prudent.store import queries
+from prudent.store.backends.session import Session
 from prudent.store.rows import DAY, NEVER, Profile, clock
-from prudent.store.session import Session
 
 Progress = Callable[[int], None]
 # Logarithms can differ in the last digit from one machine to another.

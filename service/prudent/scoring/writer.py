@@ -8,8 +8,8 @@ from prudent.scoring.batcher import Batcher
 from prudent.scoring.catalog import Catalog, LiveGame
 from prudent.scoring.folding import Bookmarks
 from prudent.scoring.ledger import Ledger
-from prudent.store.database import Database
-from prudent.store.session import Session
+from prudent.store.backends.database import Database
+from prudent.store.backends.session import Session
 
 T = TypeVar("T")
 Touch = tuple[str, str | None]  # a user id, and the id of an observation or decision if the caller gave one

@@ -4,8 +4,8 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from prudent.store.backends.session import Query
 from prudent.store.queries import USER, page, same
-from prudent.store.session import Query
 from prudent.store.tables import decisions, observations, profiles
 
 CONFIDENCE_BANDS = 10

@@ -7,7 +7,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from prudent.schemas.replies import UserSort
-from prudent.store.session import Lookup, Query
+from prudent.store.backends.session import Lookup, Query
 from prudent.store.tables import PER_USER, catalog, decisions, games, observations, profiles, revisions
 
 

@@ -7,8 +7,8 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from prudent.errors import ConflictError, InvalidError, UnavailableError
-from prudent.store.database import Backend
-from prudent.store.sqlite import SQLite
+from prudent.store.backends.database import Backend
+from prudent.store.backends.sqlite import SQLite
 
 _package = Path(__file__).parent.parent
 # A wheel holds the migrations; an editable install uses the checkout's.
@@ -38,7 +38,7 @@ def migrate(backend: Backend, *, citus: bool = False) -> str:
         if current != head:
             _upgrade(connection)
         if citus:
-            from prudent.store.postgres import distribute
+            from prudent.store.backends.postgres import distribute
 
             distribute(connection)
         return head

@@ -16,7 +16,7 @@ from psycopg.types.numeric import Int8BinaryDumper
 from sqlalchemy.dialects.postgresql.base import PGDialect
 
 from prudent.errors import InvalidError, UnavailableError
-from prudent.store.session import Lookup, Row, Session, Statement, TransientError, chunks, values_sql
+from prudent.store.backends.session import Lookup, Row, Session, Statement, TransientError, chunks, values_sql
 from prudent.store.tables import PER_USER
 
 log = structlog.get_logger()
@@ -193,7 +193,8 @@ def _lock(lookup: Lookup, count: int) -> str:
     # An upsert creates, locks and reads at once, also across shards.
     table, columns = lookup.table.name, lookup.table.columns.keys()
     values = values_sql(PostgresSession, count, len(lookup.by), shared=len(columns) - len(lookup.by))
+    any_column = columns[len(lookup.by)]
     return (
         f"INSERT INTO {table} ({', '.join(columns)}) {values} ON CONFLICT ({', '.join(lookup.by)})"
-        f" DO UPDATE SET revision = {table}.revision RETURNING {', '.join(columns)}"
+        f" DO UPDATE SET {any_column} = {table}.{any_column} RETURNING {', '.join(columns)}"
     )

@@ -19,8 +19,8 @@ import sqlalchemy as sa
 from sqlalchemy.dialects import sqlite
 
 from prudent.errors import InvalidError, UnavailableError
-from prudent.store.session import Lookup, Row, Session, Statement
-from prudent.store.turns import POLL_SECONDS, Turn
+from prudent.store.backends.session import Lookup, Row, Session, Statement
+from prudent.store.backends.turns import POLL_SECONDS, Turn
 
 T = TypeVar("T")
 

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, TypeAlias, TypeVar
 import sqlalchemy as sa
 
 from prudent.errors import InvalidError, PrudentError, UnavailableError
-from prudent.store.session import Session, TransientError
-from prudent.store.sqlite import SQLite
+from prudent.store.backends.session import Session, TransientError
+from prudent.store.backends.sqlite import SQLite
 
 if TYPE_CHECKING:
-    from prudent.store.postgres import Postgres
+    from prudent.store.backends.postgres import Postgres
 
 T = TypeVar("T")
 Work = Callable[[Session], Awaitable[T]]
@@ -30,7 +30,7 @@ def backend_for(database_url: str, timeout: float) -> Backend:
     if url.get_backend_name() == "sqlite":
         return SQLite(url, timeout)
     if url.get_backend_name() in ("postgresql", "postgres"):
-        from prudent.store.postgres import Postgres  # its driver is slow to load
+        from prudent.store.backends.postgres import Postgres  # its driver is slow to load
 
         return Postgres(url, timeout)
     raise InvalidError(
