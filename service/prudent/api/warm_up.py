@@ -1,15 +1,15 @@
-"""Compiling the core before the first request."""
+"""Compiling the core before the first request. `python -m prudent.api.warm_up` fills the cache."""
 
 import subprocess
 import sys
 
-from prudent.core import jit, rule
+from prudent.core import jit
 from prudent.core.game import BANKING
 from prudent.core.scorer import Scorer
 
 
 def warm_up() -> None:
-    if not jit.is_cached(rule.recommend):
+    if jit.awaits_caching():
         # Another process fills the cache, because the compiler never gives its memory back.
         subprocess.run([sys.executable, "-P", "-m", __name__], check=False)
     Scorer(BANKING).warm_up()
@@ -17,3 +17,4 @@ def warm_up() -> None:
 
 if __name__ == "__main__":
     Scorer(BANKING).warm_up()
+    jit.mark_cached()
