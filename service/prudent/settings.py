@@ -8,9 +8,16 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from prudent.errors import InvalidError
 
+DEFAULT_PORT = 8000
+
 
 def _split(value: Any) -> Any:
     return [part.strip() for part in value.split(",") if part.strip()] if isinstance(value, str) else value
+
+
+def _unless_a_link(port: Any) -> Any:
+    """For a Service named `prudent`, Kubernetes gives every pod PRUDENT_PORT=tcp://ADDRESS:PORT."""
+    return DEFAULT_PORT if isinstance(port, str) and port.startswith("tcp://") else port
 
 
 Keys = Annotated[list[SecretStr], NoDecode, BeforeValidator(_split)]
@@ -23,7 +30,7 @@ class Settings(BaseSettings):
 
     database_url: str = Field("sqlite:///prudent.db", repr=False)
     host: str = "127.0.0.1"
-    port: int = Field(8000, ge=1, le=65535)
+    port: Annotated[int, Field(ge=1, le=65535), BeforeValidator(_unless_a_link)] = DEFAULT_PORT
     workers: int = Field(1, ge=1)
     admin_keys: Keys = []
     app_keys: Keys = []

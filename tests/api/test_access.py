@@ -9,7 +9,8 @@ GAME = "/v1/games/{game}"
 USER = GAME + "/users/{user_id}"
 # What an app key may do. A read key may GET anything, and ask for recommendations in bulk.
 APP = {
-    *(("GET", path) for path in ["/v1/games", GAME]),
+    *(("GET", path) for path in ["/v1/games", GAME, "/docs", "/openapi.json"]),
+    ("GET", "/static-offline-docs/{name}"),
     *(("GET", f"{USER}/{end}") for end in ["recommendation", "observations", "decisions"]),
     *(("POST", f"{USER}/{end}") for end in ["observations", "decisions", "corrections"]),
     *(("POST", f"{GAME}/{end}") for end in ["observations", "recommendations"]),
@@ -88,11 +89,12 @@ def test_logs_and_metrics_hold_no_keys_and_no_user_ids(keyed):
         {"Forwarded": "for=x"},
         {"X-Forwarded-Anything": "x"},
         {"Via": "1.1 proxy"},
+        {"X-Real-IP": "203.0.113.7"},
     ],
 )
 def test_with_no_keys_only_local_callers_are_served(servers, header):
     http = servers("sqlite").http
-    for method, path in [*((route.method, path_of(route)) for route in GUARDED), ("GET", "/docs")]:
+    for method, path in ((route.method, path_of(route)) for route in GUARDED):
         assert http.request(method, path, headers=header).status_code == 403
     assert [http.get(path, headers=header).status_code for path in PROBES] == [200, 200]
 

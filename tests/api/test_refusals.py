@@ -73,5 +73,5 @@ def test_unknown_things_say_what_exists(server):
     wrong_method = server.http.post("/v1/games/banking")
     assert (problem(wrong_method), wrong_method.headers["allow"]) == (
         (405, "wrong_method"),
-        "DELETE, GET, PUT",
+        "DELETE, GET, HEAD, PUT",
     )

@@ -4,12 +4,24 @@ import base64
 import hmac
 from enum import Enum
 from ipaddress import ip_address
+from typing import NamedTuple
 from urllib.parse import urlsplit
 
+from prudent.api.request import Request
 from prudent.errors import AccessError, quoted
 from prudent.settings import Settings
 
-Headers = dict[bytes, bytes]
+_PROXY_HEADERS = {b"forwarded", b"via", b"x-real-ip", b"x-client-ip", b"true-client-ip", b"cf-connecting-ip"}
+
+
+class Caller(NamedTuple):
+    name: str | None = None
+    role: str = "admin"
+    games: frozenset[str] | None = None
+    digest: str | None = None
+
+
+_LOCAL = Caller()
 
 
 class Access(Enum):
@@ -32,16 +44,17 @@ class Guard:
         ]
         self._allowed = {"localhost", *(_host_name(f"//{host}") or host for host in settings.allowed_hosts)}
         self._last_host: bytes | None = None
+        self._last_names: set[bytes] = set()
 
-    def check(self, headers: Headers, access: Access, *, page: bool) -> None:
-        if access is Access.PROBE:
-            return
-        if self._keys:
-            self._check_key(headers.get(b"authorization", b""), access, page)
-        else:
-            self._check_local(headers)
+    def check(self, request: Request, access: Access, *, page: bool) -> Caller:
+        """Who is calling, if they may."""
+        if access is not Access.PROBE:
+            if self._keys:
+                return self._check_key(request.headers.get(b"authorization", b""), access, page)
+            self._check_local(request)
+        return _LOCAL
 
-    def _check_key(self, authorization: bytes, access: Access, page: bool) -> None:
+    def _check_key(self, authorization: bytes, access: Access, page: bool) -> Caller:
         scheme, _, sent = authorization.partition(b" ")
         # A browser resends a Basic password unasked, so it opens only pages, which change nothing.
         if page and scheme.lower() == b"basic":
@@ -57,13 +70,18 @@ class Guard:
             raise AccessError("unknown_key", "The key is not one of this service's", status=401)
         if roles.isdisjoint(access.value):
             raise AccessError("forbidden", f"This needs a key of the role {' or '.join(access.value)}")
+        return Caller(role=max(roles, key=Access.ANY.value.index))
 
-    def _check_local(self, headers: Headers) -> None:
-        for name in headers:
-            if name in (b"forwarded", b"via") or name.startswith(b"x-forwarded-"):
+    def _check_local(self, request: Request) -> None:
+        headers = request.headers
+        # At its defaults nginx adds no header, but it speaks HTTP/1.0, as no client of today does.
+        if request.version != "1.1" or not self._last_names.issuperset(headers):
+            if request.version != "1.1" or any(n in _PROXY_HEADERS or b"x-forwarded-" in n for n in headers):
                 raise AccessError(
-                    "keys_required", "Behind a proxy, the service needs keys: set PRUDENT_ADMIN_KEYS"
+                    "keys_required",
+                    "Behind a proxy, or over HTTP/1.0, the service needs keys: set PRUDENT_ADMIN_KEYS",
                 )
+            self._last_names = {*headers, b"content-length", b"content-type"}
         host = headers.get(b"host", b"")
         if host != self._last_host:
             self._check_name("Host", host, prefix="//")

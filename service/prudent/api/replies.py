@@ -1,6 +1,6 @@
 """Replies as bytes: JSON, and problem details for errors."""
 
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
 from http import HTTPStatus
 from typing import Any, NamedTuple
 
@@ -16,7 +16,7 @@ PROBLEM_JSON = "application/problem+json"
 
 class Reply(NamedTuple):
     status: int
-    body: bytes = b""
+    body: bytes | AsyncIterator[bytes] = b""  # the parts of a long one are sent as the caller reads them
     content_type: bytes = b"application/json"
     headers: Sequence[Header] = ()
 
@@ -40,6 +40,8 @@ def problem_reply(error: PrudentError, *, page: bool = False) -> Reply:
         headers.append((b"retry-after", b"1"))
     elif status == 405:
         headers.append((b"allow", ", ".join(error.choices or ()).encode()))
+    elif status == 415:
+        headers.append((b"accept-encoding", b"identity"))
     elif status == 401:
         headers.append((b"www-authenticate", b'Basic realm="Prudent"' if page else b"Bearer"))
     body = orjson.dumps({name: value for name, value in vars(problem).items() if value is not None})

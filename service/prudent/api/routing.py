@@ -2,46 +2,52 @@
 
 FastAPI reads each signature for the OpenAPI description. The arguments are bound here from the same
 signature and models, because FastAPI's general dependency solver costs more than scoring does.
+So a route that asks for anything else of FastAPI fails when it is declared.
 """
 
+import inspect
 import re
 from collections.abc import Awaitable, Callable
 from typing import Annotated, Any, TypeVar, get_args, get_origin, get_type_hints
-from urllib.parse import parse_qsl
+from urllib.parse import unquote
 
-from fastapi import Depends
+from fastapi import Depends, params
 from fastapi.routing import APIRoute
 from pydantic import BaseModel, TypeAdapter, ValidationError
+from pydantic.fields import FieldInfo
+from starlette.convertors import PathConvertor, StringConvertor
 
-from prudent.api.access import Access, Headers
-from prudent.api.replies import PROBLEM_JSON, Reply
-from prudent.errors import InvalidError, PrudentError, from_validation, quoted
-from prudent.schemas.values import MAX_ROWS
+from prudent.api.access import Access, Caller
+from prudent.api.parsing import BodyParser
+from prudent.api.queries import QueryParser, shape_of
+from prudent.api.replies import Reply
+from prudent.api.request import Request
+from prudent.errors import InvalidError, PrudentError, from_validation
 from prudent.scoring.service import Service
 
 Endpoint = TypeVar("Endpoint", bound=Callable[..., Awaitable[Reply]])
 # How a page for people shows an error, given the game in its path.
 ErrorPage = Callable[[PrudentError, str | None], Awaitable[Reply]]
 
-# Parsed JSON takes far more memory than its text, so a body of countless tiny values is refused unparsed.
-MAX_VALUES = 12 * MAX_ROWS
-_STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
-
-PROBLEM = {
-    "description": "Problem details, with a stable `code`",
-    "content": {PROBLEM_JSON: {"schema": {"$ref": "#/components/schemas/Problem"}}},
+# These only describe a route. An endpoint makes its own reply.
+_DESCRIPTIONS = {
+    *("deprecated", "description", "include_in_schema", "summary", "tags"),
+    *("response_class", "response_description", "response_model", "responses", "status_code"),
 }
+_CONTROL = re.compile(r"[\x00-\x1f]")
+_QUOTED = re.compile(r'"((?:[^"\\]|\\["\\])*)"')
 
 
-def _bound_by_route() -> Service:
+def _bound_by_gate() -> Any:
     raise RuntimeError("A route was reached without passing the gate")
 
 
-Scoring = Annotated[Service, Depends(_bound_by_route)]
+Scoring = Annotated[Service, Depends(_bound_by_gate)]
+Calling = Annotated[Caller, Depends(_bound_by_gate)]
 
 
 class Route(APIRoute):
-    """An endpoint takes `service`, its path's parameters, and a `query` or a `body`. Others are headers."""
+    """An endpoint takes `service`, the path's parameters, and any of `caller`, `query`, `body`, headers."""
 
     def __init__(
         self,
@@ -51,48 +57,86 @@ class Route(APIRoute):
         endpoint: Endpoint,
         *,
         error_page: ErrorPage | None = None,
+        page: bool = False,
         **options: Any,
     ) -> None:
-        options["responses"] = {**options.get("responses", {}), "4XX": PROBLEM, 503: PROBLEM}
-        if access is not Access.PROBE:
-            options["openapi_extra"] = {"security": [{"key": []}], "x-roles": list(access.value)}
+        name = endpoint.__name__
+        if others := options.keys() - _DESCRIPTIONS:
+            raise TypeError(f"{name}: the gate does not do {', '.join(sorted(others))}")
+        if not inspect.iscoroutinefunction(endpoint):
+            raise TypeError(f"{name}: the gate calls only `async def` endpoints")
         options.setdefault("response_model", None)
-        super().__init__(path, endpoint, methods=[method], operation_id=endpoint.__name__, **options)
+        super().__init__(path, endpoint, methods=[method], operation_id=name, **options)
         self.method, self.access, self.error_page = method, access, error_page
-        self.page = error_page is not None
+        self.page = page or error_page is not None  # for a browser
 
+        self.takes_caller = False
+        self.query: QueryParser | None = None
+        self.body: BodyParser | None = None
+        self.headers: dict[bytes, str] = {}
+        self._validators: dict[str, Callable[[str], Any]] = {}
         hints = get_type_hints(endpoint, include_extras=True)
-        del hints["return"], hints["service"]
-        self._body = TypeAdapter[Any](hints.pop("body")).validator if "body" in hints else None
-        self._query: type[BaseModel] | None = _bare(hints.pop("query", None))
-        self._no_query = self._query() if self._query else None
-        self._validators = {name: TypeAdapter(hint).validator.validate_python for name, hint in hints.items()}
-        self._headers = {
-            name: name.replace("_", "-").encode() for name in hints if name not in self.param_convertors
-        }
+        parameters = inspect.signature(endpoint).parameters
+        if list(parameters)[:1] != ["service"] or self.param_convertors.keys() - parameters.keys():
+            raise TypeError(f"{name}: an endpoint takes `service` first, and each of its path's parameters")
+        for parameter in parameters.values():
+            if not self._declare(parameter, hints.get(parameter.name)):
+                raise TypeError(f"{name}: the gate cannot bind `{parameter.name}`")
 
-    def arguments(self, path: dict[str, Any], query: bytes, headers: Headers, body: bytes) -> dict[str, Any]:
-        arguments = {name: self._check(name, value) for name, value in path.items()}
-        for name, header in self._headers.items():
-            if header in headers:
-                arguments[name] = self._check(name, headers[header].decode(errors="surrogateescape"))
-        try:
-            if self._query:
-                arguments["query"] = _parse_query(self._query, query) if query else self._no_query
-            elif query and self.access is not Access.PROBE and not self.page:
-                raise InvalidError("unknown_field", "This route takes no query parameters")
-            if self._body:
-                _refuse_countless_values(body)
-                arguments["body"] = self._body.validate_json(body or b"{}")
-        except ValidationError as error:
-            raise from_validation(error) from None
-        return arguments
+    def _declare(self, parameter: inspect.Parameter, hint: Any) -> bool:
+        name = parameter.name
+        bare, *marks = get_args(hint) if get_origin(hint) is Annotated else (hint,)
+        marks = [mark for mark in marks if isinstance(mark, params.Param | params.Body | params.Depends)]
+        kinds = [type(mark) for mark in marks]
+        if (
+            hint is None
+            or parameter.kind not in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY)
+            or isinstance(parameter.default, FieldInfo | params.Depends)
+            or any(getattr(mark, "alias", None) for mark in marks)
+        ):
+            return False
+        if name in ("service", "caller"):
+            self.takes_caller |= name == "caller"
+            return bool(hint == (Calling if name == "caller" else Scoring))
+        if name == "query":
+            if kinds == [params.Query] and isinstance(bare, type) and issubclass(bare, BaseModel):
+                self.query = QueryParser(bare)
+            return self.query is not None
+        if name == "body":
+            self.body = BodyParser(hint)
+            return not kinds and self.body_field is not None and self.method != "GET"
+        if name in self.param_convertors:
+            known = kinds in ([], [params.Path])
+            known &= type(self.param_convertors[name]) in (StringConvertor, PathConvertor)
+        else:
+            self.headers[name.replace("_", "-").encode()] = name
+            known = kinds == [params.Header] and marks[0].convert_underscores and parameter.default is None
+        if known and shape_of(hint) is str:
+            self._validators[name] = TypeAdapter(hint).validator.validate_python
+        return name in self._validators
 
-    def _check(self, name: str, value: str) -> Any:
+    def arguments(self, path: dict[str, Any], request: Request) -> dict[str, Any]:
+        """All but `caller` and `body`."""
+        arguments = {}
         try:
-            return self._validators[name](value)
+            for name, value in path.items():
+                arguments[name] = self._validators[name](_unescape(value) if "%" in value else value)
+            for header, name in self.headers.items():
+                if header in request.headers:
+                    value = request.headers[header].decode(errors="surrogateescape")
+                    arguments[name] = self._validators[name](
+                        _unquote(value) if header == b"idempotency-key" else value
+                    )
         except ValidationError as error:
             raise InvalidError("invalid_field", f"{name}: {from_validation(error)}", field=name) from None
+        if self.query:
+            try:
+                arguments["query"] = self.query.parse(request.query)
+            except ValidationError as error:
+                raise from_validation(error) from None
+        elif request.query and self.access is not Access.PROBE and not self.page:
+            raise InvalidError("unknown_field", "This route takes no query parameters")
+        return arguments
 
 
 class Routes(list[Route]):
@@ -110,32 +154,19 @@ class Routes(list[Route]):
         return register
 
 
-def _bare(hint: Any) -> Any:
-    return get_args(hint)[0] if get_origin(hint) is Annotated else hint
-
-
-def _parse_query(model: type[BaseModel], query: bytes) -> BaseModel:
+def _unescape(text: str) -> str:
+    """A lenient reading would take two different ids for one user."""
     try:
-        pairs = parse_qsl(query.decode(), keep_blank_values=True, errors="strict")
+        if not _CONTROL.search(text := unquote(text, errors="strict")):
+            return text
     except UnicodeDecodeError:
-        raise InvalidError("invalid_field", "The query string is not UTF-8") from None
-    fields: dict[str, Any] = {}
-    for name, value in pairs:
-        if name == "offers":
-            fields.setdefault(name, []).append(value)
-        elif fields.setdefault(name, value) != value:
-            raise InvalidError("invalid_field", f"{quoted(name)} is given twice", field=name)
-    return model.model_validate(fields)
+        pass
+    raise InvalidError(
+        "invalid_field", "The path should be UTF-8, with no control characters", field="user_id"
+    )
 
 
-def _refuse_countless_values(body: bytes) -> None:
-    if len(body) > MAX_VALUES and _count_values(body) > MAX_VALUES:
-        outline, strings = _STRING.subn(b"", body, 2 * MAX_VALUES)
-        if strings == 2 * MAX_VALUES or _count_values(outline) > MAX_VALUES:
-            raise InvalidError(
-                "too_many_values", f"The body has too many values. A batch takes {MAX_ROWS} rows"
-            )
-
-
-def _count_values(text: bytes) -> int:
-    return text.count(b",") + text.count(b"[") + text.count(b"{")
+def _unquote(key: str) -> str:
+    """The IETF's draft puts the key in quotes, and most callers do not. Both name the same id."""
+    match = _QUOTED.fullmatch(key)
+    return re.sub(r"\\(.)", r"\1", match[1]) if match else key

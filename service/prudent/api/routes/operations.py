@@ -6,7 +6,7 @@ from starlette.responses import PlainTextResponse
 from prudent.api import metrics
 from prudent.api.access import Access
 from prudent.api.replies import Reply, json_reply
-from prudent.api.routing import Routes, Scoring
+from prudent.api.routing import Calling, Routes, Scoring
 from prudent.schemas.replies import Health
 
 routes = Routes("Operations")
@@ -26,6 +26,6 @@ async def readiness(service: Scoring) -> Reply:
 
 
 @routes.add("GET", "/metrics", Access.OVERSEE, response_class=PlainTextResponse)
-async def prometheus_metrics(service: Scoring) -> Reply:
+async def prometheus_metrics(service: Scoring, caller: Calling) -> Reply:
     """Metrics of all of this server's workers."""
-    return Reply(200, metrics.render(), CONTENT_TYPE_PLAIN_0_0_4.encode())
+    return Reply(200, await metrics.render(caller.games), CONTENT_TYPE_PLAIN_0_0_4.encode())
