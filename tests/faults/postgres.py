@@ -37,6 +37,30 @@ class Postgres:
         others = "FROM pg_stat_activity WHERE application_name = 'prudent'"
         return len(sql(self.url, f"SELECT pg_terminate_backend(pid) {others}"))
 
+    def connections(self, database_url):
+        """How many the service holds to one database, as the server counts them."""
+        ours = "FROM pg_stat_activity WHERE application_name = 'prudent' AND datname = :name"
+        return sql(self.url, f"SELECT count(*) {ours}", name=database_url.rpartition("/")[2])[0][0]
+
+    @contextmanager
+    def configured(self, setting, value):
+        sql(self.url, f"ALTER SYSTEM SET {setting} = '{value}'")
+        self._run("pg_ctl", "reload")
+        try:
+            yield
+        finally:
+            sql(self.url, f"ALTER SYSTEM RESET {setting}")
+            self._run("pg_ctl", "reload")
+
+    @contextmanager
+    def as_standby(self):
+        with self.stopped("fast"):
+            (self._folder / "standby.signal").touch()
+        try:
+            yield
+        finally:
+            self._run("pg_ctl", "promote")
+
     @contextmanager
     def stopped(self, mode):
         """`fast` is a clean shutdown, and `immediate` a crash."""

@@ -1,17 +1,20 @@
-"""The database fails under a running service, at its default settings."""
+"""The database fails under a running service."""
 
 import shutil
 import sqlite3
 import time
-from contextlib import closing
+from contextlib import closing, contextmanager
 
 import pytest
 
 from tests.faults.load import Load
 from tests.faults.machine import LONG, UNPRIVILEGED, SmallDisk, unprivileged_folder
 from tests.faults.verdict import assert_nothing_lost
-from tests.support.databases import sql
+from tests.support.calls import Calls
+from tests.support.databases import engine_for, sql
 from tests.support.processes import Server, wait_until
+
+CONNECTIONS = 8  # of a worker, as documented
 
 
 def probes(server):
@@ -45,6 +48,54 @@ def test_postgres_hangs(postgres):
                 load.wait_for_refusals()
             assert probes(server) == (200, 503)
         assert_nothing_lost(server, load)
+
+
+@contextmanager
+def standby_away(postgres, url):
+    with postgres.configured("synchronous_standby_names", "absent"):
+        yield
+
+
+@contextmanager
+def table_locked(postgres, url):
+    with engine_for(url).connect() as intruder:
+        intruder.exec_driver_sql("BEGIN; LOCK TABLE profiles")
+        yield
+
+
+@pytest.mark.parametrize("fault", [standby_away, table_locked])
+def test_waiting_backends_are_ended_and_not_left_behind(postgres, fault):
+    url = postgres.new_database()
+    with Server(url, database_timeout=0.3) as server:
+        with Load(server.url) as load, fault(postgres, url):
+            counts, end = [], time.monotonic() + (30 if LONG else 4)
+            while time.monotonic() < end:
+                counts.append(postgres.connections(url))
+                time.sleep(0.1)
+        assert load.outcomes[503]
+        assert 0 < max(counts) <= CONNECTIONS
+        assert_nothing_lost(server, load)
+
+
+def test_a_write_that_no_standby_has_is_not_acknowledged_on_a_retry(postgres):
+    # A commit whose wait is cancelled stays on the primary, where the retry finds it.
+    url = postgres.new_database()
+    with Server(url, database_timeout=0.5) as server:
+        api = Calls(server, "banking")
+        with standby_away(postgres, url):
+            wait_until(lambda: api.observe("other", "skip").status_code == 503)
+            assert [api.observe("u", "cheat", id="1").status_code for _ in range(3)] == [503] * 3
+        wait_until(lambda: api.observe("u", "cheat", id="1").is_success)
+        assert len(api.history("u")) == 1
+
+
+def test_a_standby_is_not_ready_until_it_is_promoted(postgres):
+    with Server(postgres.new_database()) as server:
+        with postgres.as_standby():
+            wait_until(lambda: server.http.get("/v1/games").is_success)
+            assert probes(server) == (200, 503)
+        wait_until(server.is_ready)
+        assert Calls(server, "banking").observe("u", "skip").status_code == 201
 
 
 def test_sqlite_is_locked_for_ten_seconds(tmp_path):

@@ -6,16 +6,17 @@ from alembic.migration import MigrationContext
 
 from prudent.store import rows, tables
 from prudent.store.backends.database import backend_for
-from prudent.store.schema import migrate
+from prudent.store.schema import VERSION_TABLE, migrate, require_current
 from tests.support.databases import sql
 from tests.support.processes import free_port, prudent
 
 
 def test_the_migrations_build_the_declared_tables(database_url):
     backend = backend_for(database_url, 30)
-    assert [(migrate(backend),)] == sql(database_url, "SELECT version_num FROM alembic_version")
+    assert [(migrate(backend),)] == sql(database_url, "SELECT version_num FROM prudent_version")
     with backend.schema_lock(create=False) as connection:
-        assert compare_metadata(MigrationContext.configure(connection), tables.metadata) == []
+        context = MigrationContext.configure(connection, opts={"version_table": VERSION_TABLE})
+        assert compare_metadata(context, tables.metadata) == []
 
 
 @pytest.mark.parametrize(
@@ -37,7 +38,18 @@ def test_every_key_of_a_per_user_table_can_be_sharded():
 
 def test_a_newer_schema_is_refused(database_url):
     assert prudent("migrate", database_url=database_url).returncode == 0
-    sql(database_url, "UPDATE alembic_version SET version_num = '9999'")
+    sql(database_url, "UPDATE prudent_version SET version_num = '9999'")
     refused = prudent("serve", database_url=database_url, port=free_port())
     assert (refused.returncode, refused.stderr.count("\n")) == (1, 1)
     assert "newer" in refused.stderr
+
+
+@pytest.mark.parametrize("theirs", ["0001", "3f2a9c1b7d40"])
+def test_the_version_of_another_application_is_left_alone(database_url, theirs):
+    sql(database_url, "CREATE TABLE alembic_version (version_num VARCHAR(32) PRIMARY KEY)")
+    sql(database_url, "INSERT INTO alembic_version VALUES (:theirs)", theirs=theirs)
+    backend = backend_for(database_url, 30)
+    migrate(backend)
+    require_current(backend)
+    assert sql(database_url, "SELECT name FROM games") == [("banking",)]
+    assert sql(database_url, "SELECT version_num FROM alembic_version") == [(theirs,)]

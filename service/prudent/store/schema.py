@@ -7,8 +7,12 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from prudent.errors import ConflictError, InvalidError, UnavailableError
+from prudent.store.backends.citus import distribute, is_sharded
 from prudent.store.backends.database import Backend
 from prudent.store.backends.sqlite import SQLite
+
+VERSION_TABLE = "prudent_version"
+FIRST = "0001"
 
 _package = Path(__file__).parent.parent
 # A wheel holds the migrations; an editable install uses the checkout's.
@@ -22,11 +26,30 @@ def versions() -> list[str]:
     return sorted(file.name[:4] for file in MIGRATIONS.glob("versions/[0-9]*.py"))
 
 
-def _upgrade(connection: sa.Connection) -> None:
+def _stored_version(connection: sa.Connection) -> str | None:
+    tables = sa.inspect(connection)
+    if tables.has_table(VERSION_TABLE):
+        return connection.exec_driver_sql(f"SELECT version_num FROM {VERSION_TABLE}").scalar()
+    # The first schema kept its version in `alembic_version`. So do other applications, and theirs can
+    # say 0001 too, so it is known by its tables.
+    if all(tables.has_table(name) for name in ("catalog", "revisions", "profiles")):
+        columns = {column["name"] for column in tables.get_columns("profiles")}
+        if {"game_id", "log_ends_at", "edition"} <= columns:
+            return FIRST
+    return None
+
+
+def _upgrade(connection: sa.Connection, current: str | None) -> None:
     from alembic import command, config
 
     configuration = config.Config(attributes={"connection": connection})
     configuration.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
+    if current == FIRST:
+        command.stamp(configuration, FIRST)
+        if sa.inspect(connection).has_table("alembic_version"):
+            marks = connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalars()
+            if list(marks) == [FIRST]:
+                connection.exec_driver_sql("DROP TABLE alembic_version")
     command.upgrade(configuration, "head")
 
 
@@ -36,10 +59,9 @@ def migrate(backend: Backend, *, citus: bool = False) -> str:
         raise InvalidError("invalid_setting", "--citus needs a PostgreSQL URL")
     with _schema(backend, create=True) as (connection, current, head):
         if current != head:
-            _upgrade(connection)
-        if citus:
-            from prudent.store.backends.postgres import distribute
-
+            _upgrade(connection, current)
+        # An upgrade may add per-user tables, which belong beside the others.
+        if citus or (current != head and is_sharded(connection)):
             distribute(connection)
         return head
 
@@ -55,9 +77,7 @@ def _schema(backend: Backend, *, create: bool) -> Iterator[tuple[sa.Connection, 
     known = versions()
     try:
         with backend.schema_lock(create=create) as connection:
-            current = None
-            if sa.inspect(connection).has_table("alembic_version"):
-                current = connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar()
+            current = _stored_version(connection)
             if current is not None and current not in known:
                 raise ConflictError(
                     "newer_schema",

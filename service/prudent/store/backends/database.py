@@ -2,6 +2,7 @@
 
 import asyncio
 import random
+import re
 from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING, TypeAlias, TypeVar
 
@@ -23,16 +24,12 @@ SNAPSHOT_CONNECTIONS = 4
 
 
 def backend_for(database_url: str, timeout: float) -> Backend:
-    try:
-        url = sa.make_url(database_url)
-    except (sa.exc.ArgumentError, ValueError):
-        url = sa.URL.create("unknown")
-    if url.get_backend_name() == "sqlite":
-        return SQLite(url, timeout)
-    if url.get_backend_name() in ("postgresql", "postgres"):
+    if re.match(r"postgres(ql)?(\+\w+)?://|\s*\w+\s*=", database_url):
         from prudent.store.backends.postgres import Postgres  # its driver is slow to load
 
-        return Postgres(url, timeout)
+        return Postgres(database_url, timeout)
+    if re.match(r"sqlite(\+\w+)?://(/|$)", database_url):
+        return SQLite(sa.make_url(database_url), timeout)
     raise InvalidError(
         "invalid_setting", "The database URL should be sqlite:///FILE or postgresql://USER:PASSWORD@HOST/NAME"
     )
@@ -126,6 +123,15 @@ class Database:
             return result
 
         return await self._writer.run(transaction)
+
+    async def require_writable(self) -> None:
+        """Fails on a standby. That drops the connection, so the next one can find a new primary."""
+
+        async def require(session: Session) -> None:
+            if not await self.backend.is_writable(session):
+                raise UnavailableError("database_unavailable", "The database is read-only")
+
+        await self._reader.run(require)
 
     async def vacuum(self) -> None:
         await self._writer.run(lambda session: session.vacuum())

@@ -1,10 +1,8 @@
-"""What is particular to PostgreSQL, PgBouncer and Citus."""
+"""What is particular to PostgreSQL and PgBouncer."""
 
-import asyncio
-import os
-import socket
+import re
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
@@ -12,11 +10,21 @@ import psycopg
 import sqlalchemy as sa
 import structlog
 from psycopg import errors
-from psycopg.types.numeric import Int8BinaryDumper
+from psycopg.conninfo import conninfo_to_dict
 from sqlalchemy.dialects.postgresql.base import PGDialect
 
 from prudent.errors import InvalidError, UnavailableError
-from prudent.store.backends.session import Lookup, Row, Session, Statement, TransientError, chunks, values_sql
+from prudent.store.backends.pipeline import Pipeline
+from prudent.store.backends.session import (
+    Lookup,
+    Query,
+    Row,
+    Session,
+    Statement,
+    TransientError,
+    chunks,
+    values_sql,
+)
 from prudent.store.tables import PER_USER
 
 log = structlog.get_logger()
@@ -24,14 +32,18 @@ log = structlog.get_logger()
 # Advisory locks. The table's id keeps apart services that share a database through different schemas.
 SCHEMA_LOCK = int.from_bytes(b"prud") << 32
 GAMES_LOCK = f"{SCHEMA_LOCK} + 'catalog'::regclass::bigint"
-# A scan may take this many times as long as a lookup before the database counts as hung.
-SCAN_PATIENCE = 12
 OUTAGES = (
     psycopg.OperationalError,
     psycopg.InterfaceError,
     errors.IdleInTransactionSessionTimeout,
     errors.ReadOnlySqlTransaction,  # the server has become a standby
     errors.ProtocolViolation,  # how PgBouncer reports a lost server
+)
+READ_ONLY = Query(sa.text("SHOW transaction_read_only"))
+# A plan made while a table was tiny is kept as it grows, so allow only plans that use a key.
+KEYED_PLANS = (
+    *(f"SET {setting} = off" for setting in ("enable_seqscan", "enable_hashjoin", "enable_mergejoin", "jit")),
+    "SET plan_cache_mode = force_generic_plan",
 )
 
 
@@ -40,36 +52,58 @@ def _unavailable(error: Exception, kind: type[UnavailableError] = UnavailableErr
     return kind("database_unavailable", "The database cannot be reached or is not answering")
 
 
+def _options(url: str) -> dict[str, Any]:
+    """A URL or a list of keywords, as libpq reads it."""
+    url = re.sub(r"^(postgres\w*)\+\w+://", r"\1://", url)  # SQLAlchemy's name for a driver
+    # libpq would take a password with a slash for a port and a database, and show it in its errors.
+    url = re.sub(r"^(\w+://[^:/@]*:)([^@?]*@)", lambda part: part[1] + part[2].replace("/", "%2F"), url)
+    try:
+        return conninfo_to_dict(url)
+    except psycopg.Error:  # its message may quote the password
+        raise InvalidError(
+            "invalid_setting",
+            "The database URL is not one that psql takes. Check the parameters' names, "
+            "and write % as %25, = as %3D and a space as %20",
+        ) from None
+
+
 class Postgres:
     """A database on a server, which any number of replicas share."""
 
     # Transactions at once for each worker, so that one's wait for the disk is another's turn.
     writers = 3
 
-    def __init__(self, url: sa.URL, timeout: float) -> None:
-        self._url = url
+    def __init__(self, url: str, timeout: float) -> None:
         self.timeout = timeout
         self._options: dict[str, Any] = {
-            "application_name": "prudent",
+            "fallback_application_name": "prudent",
             "connect_timeout": max(2, round(timeout)),
-            **url.translate_connect_args(username="user", database="dbname"),
-            **{name: ",".join(values) for name, values in url.normalized_query.items()},
+            **_options(url),
             "client_encoding": "utf8",
             "prepare_threshold": None,
         }
+        if "," in self._options.get("host", ""):
+            self._options.setdefault("target_session_attrs", "read-write")
 
     def __str__(self) -> str:
-        return self._url.set(query={}).render_as_string(hide_password=True)
+        user, host, port, name = (self._options.get(key, "") for key in ("user", "host", "port", "dbname"))
+        return f"postgresql://{user and user + '@'}{host}{port and ':' + port}/{name}"
 
     async def connect(self, *, hot: bool) -> Session:
         try:
             connection = await psycopg.AsyncConnection.connect(autocommit=True, **self._options)
         except psycopg.Error as error:
             raise _unavailable(error) from None
-        session = PostgresSession(connection, self.timeout)
-        if hot:
-            await session.prepare_for_lookups()
+        session = PostgresSession(Pipeline(connection, self.timeout), self.timeout)
+        try:
+            await session.set_up(hot=hot)
+        except BaseException:
+            await session.close()
+            raise
         return session
+
+    async def is_writable(self, session: Session) -> bool:
+        return await session.fetch(READ_ONLY) == [("off",)]
 
     @contextmanager
     def schema_lock(self, *, create: bool) -> Iterator[sa.Connection]:
@@ -85,107 +119,93 @@ class Postgres:
             yield connection
 
 
-def distribute(connection: sa.Connection) -> None:
-    """Shard the per-user tables by user, together. Tables that are already sharded stay as they are."""
-    connection.exec_driver_sql("CREATE EXTENSION IF NOT EXISTS citus")
-    done = set(connection.exec_driver_sql("SELECT logicalrelid::text FROM pg_dist_partition").scalars())
-    for table in PER_USER:
-        if table.name not in done:
-            connection.exec_driver_sql(f"SELECT create_distributed_table('{table.name}', 'user_id')")
-
-
 class PostgresSession(Session):
+    """Only a read or a commit waits for the server. All else travels with the next of those."""
+
     dialect = PGDialect(paramstyle="numeric_dollar")  # type: ignore[no-untyped-call]
 
-    def __init__(self, connection: psycopg.AsyncConnection[Row], timeout: float) -> None:
+    def __init__(self, pipeline: Pipeline, timeout: float) -> None:
         super().__init__()
-        # One type for every integer, or each mix of sizes would be a statement of its own.
-        connection.adapters.register_dumper(int, Int8BinaryDumper)
-        self._connection = connection
-        self._cursor = psycopg.AsyncRawCursor(connection)
+        self._pipeline = pipeline
         self._timeout = timeout
-        self._hung = False
+        self._on_citus = False
 
     @staticmethod
     def placeholder(number: int) -> str:
         return f"${number}"
 
-    async def prepare_for_lookups(self) -> None:
+    async def set_up(self, *, hot: bool) -> None:
+        [(pid, self._on_citus)] = await self._read(
+            Statement("SELECT pg_backend_pid(), EXISTS (SELECT FROM pg_extension WHERE extname = 'citus')")
+        )
         # A pooler makes up the process id. Behind one, statements and settings would reach other clients.
-        [(pid,)] = await self._read(Statement("SELECT pg_backend_pid()"))
-        if pid == self._connection.info.backend_pid:
-            # A plan made while a table was tiny is kept as it grows, so allow only plans that use a key.
-            settings = ("enable_seqscan", "enable_hashjoin", "enable_mergejoin", "jit")
-            await self._execute(Statement("; ".join(f"SET {setting} = off" for setting in settings)))
-            self._connection.prepare_threshold = 2
-            self._connection.prepared_max = 500
+        if hot and pid == self._pipeline.connection.info.backend_pid:
+            await self._exchange(list(map(Statement, KEYED_PLANS)))
+            self._pipeline.prepares = True
 
     async def begin_write(self, *, alone: bool) -> None:
-        wait = int(self._timeout * 1000)
-        sql = (
-            "BEGIN ISOLATION LEVEL READ COMMITTED;"
-            f"SET LOCAL lock_timeout = {wait * 4 // 5};"
-            f"SET LOCAL idle_in_transaction_session_timeout = {wait * 2};"
-            f"SELECT pg_advisory_xact_lock{'' if alone else '_shared'}({GAMES_LOCK}),"
-            " CASE current_setting('synchronous_commit')"
-            " WHEN 'off' THEN set_config('synchronous_commit', 'on', true) END"
-        )
-        await self._execute(Statement(sql))
+        await self._exchange(_begin_write(self._timeout, alone, self._on_citus), wait=False)
 
     async def begin_snapshot(self) -> None:
-        await self._execute(Statement("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"))
+        await self._exchange([Statement("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")], wait=False)
 
     async def lock(self, lookup: Lookup, keys: Sequence[Row], blank: Row) -> list[Row]:
-        rows = []
-        for count, parameters in chunks(keys):
-            rows += await self._read(Statement(_lock(lookup, count), [*parameters, *blank]))
-        return rows
+        statements = [Statement(_lock(lookup, count), [*values, *blank]) for count, values in chunks(keys)]
+        await self.flush()
+        return await self._exchange(statements) if statements else []
 
     async def rollback(self) -> None:
         self._take_pending()
-        await self._execute(Statement("ROLLBACK"))
+        await self._exchange([Statement("ROLLBACK")])
 
     async def close(self) -> None:
-        await self._connection.close()
+        await self._pipeline.close()
 
     async def vacuum(self) -> None:
-        try:
-            await self._cursor.execute(f"VACUUM {', '.join(table.name for table in PER_USER)}")
-        except OUTAGES as error:
-            raise _unavailable(error) from None
+        self._pipeline.timeout = None
+        await self._exchange([Statement(f"VACUUM {', '.join(table.name for table in PER_USER)}")])
+        self._pipeline.timeout = self._timeout
 
     async def _read(self, statement: Statement) -> list[Row]:
-        await self._execute(statement)
-        return await self._cursor.fetchall()
+        return await self._exchange([statement])
 
     async def _write(self, statements: list[Statement], *, commit: bool) -> None:
-        for statement in statements:
-            await self._execute(statement)
+        await self._exchange(statements, wait=False)
         if commit:
-            await self._execute(Statement("COMMIT"))
+            await self._exchange([Statement("COMMIT")], repeatable=False)
 
-    async def _execute(self, statement: Statement) -> None:
-        patience = self._timeout * (SCAN_PATIENCE if statement.scan else 1)
-        watchdog = asyncio.get_running_loop().call_later(patience, self._hang_up)
+    async def _exchange(
+        self, statements: Sequence[Statement], *, wait: bool = True, repeatable: bool = True
+    ) -> list[Row]:
         try:
-            await self._cursor.execute(statement.sql, statement.parameters, binary=bool(statement.parameters))
+            if wait:
+                return await self._pipeline.ask(statements)
+            await self._pipeline.send(statements)
+            return []
         except (errors.SerializationFailure, errors.DeadlockDetected) as error:
             raise _unavailable(error, TransientError) from None
         except OUTAGES as error:
             # A connection that died while idle is worth another try. A commit may have gone through.
-            dropped = self._connection.closed and not self._hung and statement.sql != "COMMIT"
-            raise _unavailable(error, TransientError if dropped else UnavailableError) from None
-        finally:
-            watchdog.cancel()
+            dropped = self._pipeline.connection.closed or isinstance(error, errors.AdminShutdown)
+            raise _unavailable(
+                error, TransientError if dropped and repeatable else UnavailableError
+            ) from None
 
-    def _hang_up(self) -> None:
-        """Fail the statement from this end, since a hung server would not answer a cancel either."""
-        self._hung = True
-        with (
-            suppress(OSError, psycopg.Error),
-            socket.socket(fileno=os.dup(self._connection.fileno())) as link,
-        ):
-            link.shutdown(socket.SHUT_RDWR)
+
+@cache
+def _begin_write(timeout: float, alone: bool, on_citus: bool) -> list[Statement]:
+    wait = int(timeout * 1000)
+    # Set for each transaction, which is all that a pooler keeps, and all that Citus tells its nodes.
+    settings = [f"lock_timeout = {wait * 4 // 5}", f"idle_in_transaction_session_timeout = {wait * 2}"]
+    if on_citus:
+        settings = ["citus.propagate_set_commands = 'local'", *settings, "synchronous_commit = on"]
+    lock = (
+        f"SELECT pg_advisory_xact_lock{'' if alone else '_shared'}({GAMES_LOCK}),"
+        " CASE current_setting('synchronous_commit') WHEN 'off'"
+        " THEN set_config('synchronous_commit', 'on', true) END"
+    )
+    sql = ["BEGIN ISOLATION LEVEL READ COMMITTED", *(f"SET LOCAL {setting}" for setting in settings), lock]
+    return list(map(Statement, sql))
 
 
 @cache

@@ -24,6 +24,8 @@ from prudent.store.backends.turns import POLL_SECONDS, Turn
 
 T = TypeVar("T")
 
+LEAST_VERSION = (3, 35)  # for RETURNING
+
 
 def _unavailable(cause: object) -> UnavailableError:
     return UnavailableError("database_unavailable", f"The database cannot be used now: {cause}")
@@ -35,6 +37,12 @@ class SQLite:
     writers = 1
 
     def __init__(self, url: sa.URL, timeout: float) -> None:
+        if sqlite3.sqlite_version_info < LEAST_VERSION:
+            raise InvalidError(
+                "invalid_setting",
+                f"This Python has SQLite {sqlite3.sqlite_version}, and Prudent needs "
+                f"{'.'.join(map(str, LEAST_VERSION))} or later. Use a newer Python build, or PostgreSQL",
+            )
         if url.database in (None, "", ":memory:") or url.query:
             raise InvalidError(
                 "invalid_setting", "A SQLite URL names a file and no more: sqlite:///prudent.db"
@@ -64,6 +72,9 @@ class SQLite:
             return await asyncio.to_thread(SQLiteSession, self, hot)
         except (sqlite3.Error, OSError) as error:
             raise _unavailable(error) from None
+
+    async def is_writable(self, session: Session) -> bool:
+        return os.access(self.path, os.W_OK)
 
     @contextmanager
     def schema_lock(self, *, create: bool) -> Iterator[sa.Connection]:
