@@ -20,8 +20,9 @@ async def liveness(service: Scoring) -> Reply:
 
 @routes.add("GET", "/readyz", Access.PROBE, response_model=Health)
 async def readiness(service: Scoring) -> Reply:
-    """The database answers too."""
+    """The database answers too, and takes writes."""
     await service.games()
+    await service.database.require_writable()
     return json_reply(Health("ok"))
 
 
