@@ -123,6 +123,8 @@ class SQLiteSession(Session):
             # A statement of many rows journals each page that it changes, which otherwise goes to a file.
             self._connection.execute("PRAGMA temp_store=MEMORY")
             self._connection.execute("PRAGMA cache_size=-12000")
+            # Commits are synced in the WAL. A later checkpoint copies a page once for more of its changes.
+            self._connection.execute("PRAGMA wal_autocheckpoint=10000")
         self._turn = Turn(file.path)
         self._timeout = file.timeout
         self._thread = ThreadPoolExecutor(1, "sqlite")
