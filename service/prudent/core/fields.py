@@ -13,6 +13,11 @@ from pydantic import (
     model_validator,
 )
 
+# Times are microseconds since 1970. These two stand in for null: they sort, and keep a column's type.
+NEVER = -(2**62)
+FOREVER = 2**62
+DAY = 86_400_000_000
+
 MAX_PAYOFF = 1e12
 PRINTABLE = r"^[^\x00-\x1f\x7f-\x9f]*$"
 
