@@ -40,3 +40,20 @@ def test_fraud_starts_and_ends_when_it_should():
 def test_an_unknown_population_lists_the_others():
     with pytest.raises(InvalidError, match="'statik'; choose from static, stepping"):
         draw("statik", 1, 1, seed=0)
+
+
+def test_tempted_users_turn_fraudulent_on_the_offers_that_tempt_them():
+    users = draw("tempted", 4000, 20, seed=0)
+    shares = [users.tempts(offer).mean() for offer in ("risky", "normal", "safe")]
+    assert shares == pytest.approx([0.4, 0.1, 0], abs=0.02)
+    weak = np.flatnonzero(users.tempts("normal"))
+    for offer, share in ("normal", 0.9), ("safe", 0.03):
+        cheats = [users.respond(user, i, offer) == "cheat" for user in weak for i in range(20)]
+        assert np.mean(cheats) == pytest.approx(share, abs=0.015)
+
+
+def test_a_ring_cheats_on_whatever_can_lose_at_any_table():
+    table = {"invoice": {"a": 5, "b": -9}, "deposit": {"a": 2, "b": -1}, "prepay": {"a": 1, "b": 0}}
+    users = draw("ring", 1, 1, seed=0).facing(table)
+    assert [users.respond(0, 0, offer) for offer in table] == ["cheat", "cheat", "accept"]
+    assert users.changes_id

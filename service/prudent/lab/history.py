@@ -1,21 +1,24 @@
-"""Many users' responses, as flat arrays."""
+"""Many users' observations, as flat columns."""
 
 import sys
 from array import array
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import groupby
 from operator import itemgetter
 from typing import Self
 
 import numpy as np
 
-from prudent.core.jit import Floats, Integers
+from prudent.core.jit import Flags, Floats, Integers
+
+OPTIONAL = ("offers", "payoffs", "stakes", "offered_at", "observed_at", "probabilities")
+FEWEST_SAMPLED = 200  # users, however long their histories are
 
 
 @dataclass(frozen=True)
 class History:
-    """Responses user by user, oldest first, each as its position among the game's responses.
+    """Observations user by user, in the order that the service folds them. A column that nobody has is None.
 
     >>> history = History.of_rows([("ann", 2), ("bo", 0), ("bo", 1)])
     >>> history.responses.tolist(), history.lengths.tolist()
@@ -23,8 +26,23 @@ class History:
     """
 
     responses: Integers
+    """Positions among the game's responses."""
     lengths: Integers
-    """How many responses each user has; at least one."""
+    """How many observations each user has; at least one."""
+    offers: Integers | None = None
+    """Positions among the game's offers, or -1."""
+    payoffs: Floats | None = None
+    """As recorded, or NaN."""
+    stakes: Floats | None = None
+    offered_at: Integers | None = None
+    """Microseconds since 1970. Only with `observed_at`, which a row repeats if it has no time of its own."""
+    observed_at: Integers | None = None
+    probabilities: Floats | None = None
+    """The chance that the recorded offer had, or NaN."""
+    features: Mapping[str, Floats] = field(default_factory=dict)
+    """A number, or a position among the feature's `labels`, or NaN."""
+    labels: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """The values of each category or id."""
 
     @classmethod
     def of_rows(cls, rows: Iterable[tuple[str, int]]) -> Self:
@@ -52,26 +70,56 @@ class History:
     def starts(self) -> Integers:
         return np.cumsum(self.lengths) - self.lengths
 
+    @property
+    def owners(self) -> Integers:
+        """Each observation's user."""
+        return np.arange(self.users).repeat(self.lengths)
+
+    @property
+    def randomised(self) -> Flags:
+        """The observations whose offer was left to chance, and so can show what an offer does."""
+        if self.offers is None or self.probabilities is None:
+            return np.zeros(self.observations, np.bool_)
+        return (self.offers >= 0) & (self.probabilities < 1)
+
+    @property
+    def weights(self) -> Floats:
+        """How many like it each observation stands for: one over its offer's probability."""
+        if self.probabilities is None:
+            return np.ones(self.observations)
+        return 1 / np.nan_to_num(self.probabilities, nan=1.0)
+
     def totals(self, values: Floats) -> Floats:
         """Each user's sum of a value that every observation has."""
         return np.add.reduceat(values, self.starts)
 
     def select(self, users: Integers, longest: int = sys.maxsize) -> "History":
-        """These users, in this order, with at most their first `longest` responses."""
+        """These users, in this order, with at most their first `longest` observations."""
         lengths = self.lengths[users].clip(max=longest)
         shifts = self.starts[users] - (np.cumsum(lengths) - lengths)
-        return History(self.responses[np.arange(lengths.sum()) + shifts.repeat(lengths)], lengths)
+        return self._take(np.arange(lengths.sum()) + shifts.repeat(lengths), lengths)
+
+    def where(self, chosen: Flags) -> "History":
+        """These observations, and the users that have any of them."""
+        lengths = np.bincount(self.owners[chosen])
+        return self._take(chosen, lengths[lengths > 0])
 
     def pieces(self, observations: int) -> Iterator["History"]:
         """Whole users in order, about this many observations at a time."""
-        starts = self.starts
-        firsts = np.unique(starts // observations, return_index=True)[1][1:]
-        return map(History, np.split(self.responses, starts[firsts]), np.split(self.lengths, firsts))
+        starts = np.append(self.starts, self.observations)
+        firsts = np.unique(starts[:-1] // observations, return_index=True)[1].tolist()
+        for first, end in zip(firsts, [*firsts[1:], self.users], strict=True):
+            yield self._take(slice(starts[first], starts[end]), self.lengths[first:end])
 
     def sample(self, observations: int) -> "History":
         """Users in a shuffled order, up to this many observations. Long histories are cut to fit 200."""
         users = np.random.default_rng(0).permutation(self.users)
         if self.observations <= observations:
             return self.select(users)
-        longest = observations // min(self.users, 200)
+        longest = observations // min(self.users, FEWEST_SAMPLED)
         return self.select(users[self.lengths[users].clip(max=longest).cumsum() <= observations], longest)
+
+    def _take(self, rows: Integers | Flags | slice, lengths: Integers) -> "History":
+        columns = {name: column[rows] for name in OPTIONAL if (column := getattr(self, name)) is not None}
+        features = {name: column[rows] for name, column in self.features.items()}
+        return replace(self, responses=self.responses[rows], lengths=lengths, features=features, **columns)

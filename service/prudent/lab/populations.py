@@ -1,7 +1,8 @@
 """Simulated users of the banking game. Needs only NumPy."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +19,14 @@ Policies = NDArray[np.float64]
 Random = np.random.Generator
 
 
+class Temptation(NamedTuple):
+    """How a population answers the offers that tempt it."""
+
+    shares: tuple[float, float, float]
+    """Of the users whom nothing tempts, only the riskiest offer, and every offer that can lose."""
+    policy: tuple[float, float, float]
+
+
 @dataclass(frozen=True)
 class Users:
     """What some users do in each round. Responses are positions in `RESPONSES`.
@@ -28,19 +37,31 @@ class Users:
     """
 
     policies: Policies
-    """By user, round and response: the true probabilities."""
+    """By user, round and response: the true probabilities, when the offer does not tempt them."""
     responses: NDArray[np.int64]
     """By user and round: one draw from each policy."""
-    strategic: bool = False
-    """If so, the arrays hold their answer to `safe`, and they cheat on every other offer."""
+    weakness: NDArray[np.int64]
+    """By user. An offer tempts them when this and its lure add up to more than 2."""
+    tempted_policy: Policies
+    tempted_responses: NDArray[np.int64]
+    changes_id: bool = False
+    """Whether they drop an id once it has cheated, and go on under a new one."""
+    lures: Mapping[str | None, int] = field(default_factory=lambda: {"safe": 0, "risky": 2})
+    """0 for an offer that cannot lose, 2 for the riskiest, and 1 for any other."""
 
-    def cheats_on(self, offer: str | None) -> bool:
-        """Whether this offer is always met with `cheat`, whatever the arrays hold."""
-        return self.strategic and offer != "safe"
+    def facing(self, payoffs: Mapping[str, Mapping[str, float]]) -> "Users":
+        """The same users at another table than the banking game's."""
+        worst = {offer: min(row.values()) for offer, row in payoffs.items()}
+        lures = {offer: (w < 0) * (1 + (w == min(worst.values()))) for offer, w in worst.items()}
+        return replace(self, lures={None: 0, **lures})
+
+    def tempts(self, offer: str | None, user: int | slice = slice(None)) -> NDArray[np.bool_]:
+        return self.weakness[user] + self.lures.get(offer, 1) > 2
 
     def respond(self, user: int, round_: int, offer: str | None) -> str:
         """A user's response to an offer, in any population."""
-        return RESPONSES[CHEAT if self.cheats_on(offer) else self.responses[user, round_]]
+        responses = self.tempted_responses if self.tempts(offer, user) else self.responses
+        return RESPONSES[int(responses[user, round_])]
 
 
 def _random(random: Random, users: int) -> Policies:
@@ -82,6 +103,10 @@ def _mostly_honest(random: Random, users: int, rounds: int) -> Policies:
     return _fraudulent_between(random, start, rounds, rounds)
 
 
+def _honest(random: Random, users: int, rounds: int) -> Policies:
+    return random.dirichlet(HONEST, (users, 1)).repeat(rounds, axis=1)
+
+
 def _strategic(random: Random, users: int, rounds: int) -> Policies:
     return np.tile(ALWAYS[ACCEPT], (users, rounds, 1))
 
@@ -94,6 +119,14 @@ POPULATIONS: dict[str, Callable[[Random, int, int], Policies]] = {
     "takeover": _takeover,
     "mostly-honest": _mostly_honest,
     "strategic": _strategic,
+    "tempted": _honest,
+    "ring": _strategic,
+}
+UNMOVED = Temptation((1, 0, 0), FRAUDULENT)
+TEMPTATIONS = {
+    "strategic": Temptation((0, 0, 1), (0, 1, 0)),
+    "tempted": Temptation((0.6, 0.3, 0.1), FRAUDULENT),
+    "ring": Temptation((0, 0, 1), (0, 1, 0)),
 }
 
 
@@ -110,9 +143,15 @@ def check(population: str) -> str:
 
 
 def draw(population: str, users: int, rounds: int, seed: int | np.random.SeedSequence) -> Users:
-    """The same users for the same arguments. They take 32 bytes a round each."""
+    """The same users for the same arguments. They take up to 40 bytes a round each."""
     random = np.random.default_rng(seed)
     policies = POPULATIONS[check(population)](random, users, rounds)
     luck = random.random((users, rounds))
-    responses = (luck >= policies[..., ACCEPT]).astype(np.int64) + (luck >= 1 - policies[..., SKIP])
-    return Users(policies, responses, strategic=population == "strategic")
+    shares, policy = map(np.array, TEMPTATIONS.get(population, UNMOVED))
+    weakness, responses = random.choice(3, users, p=shares), _responses(policies, luck)
+    tempted = _responses(policy, luck) if weakness.any() else responses
+    return Users(policies, responses, weakness, policy.astype(float), tempted, population == "ring")
+
+
+def _responses(policies: Policies, luck: Policies) -> NDArray[np.int64]:
+    return (luck >= policies[..., ACCEPT]).astype(np.int64) + (luck >= 1 - policies[..., SKIP])

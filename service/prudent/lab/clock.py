@@ -1,0 +1,84 @@
+"""The order in which a history's offers were made and its outcomes became known."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from prudent.core.fields import NEVER
+from prudent.core.jit import Integers, loop
+from prudent.lab.history import History
+
+
+class Schedule(NamedTuple):
+    """Two events for each observation, user by user."""
+
+    events: Integers
+    """`i` where row i's offer is made, and `~i` where its outcome is learnt."""
+    times: Integers
+    """Of each event, or `NEVER`."""
+
+
+def schedule(history: History, delay: int = 0) -> Schedule:
+    """On the clock, unless there is a `delay`: then each outcome comes that many of its user's offers late.
+
+    >>> history = History(np.zeros(3, int), np.array([3]), offered_at=np.array([1, 0, 5]),
+    ...                   observed_at=np.array([2, 5, 5]))
+    >>> schedule(history).events.tolist(), schedule(history, delay=1).events.tolist()
+    ([1, 0, -1, -2, 2, -3], [0, 1, -1, 2, -2, -3])
+    """
+    observed = np.full(history.observations, NEVER) if history.observed_at is None else history.observed_at
+    offered = observed if history.offered_at is None or delay else np.minimum(history.offered_at, observed)
+    found = Schedule(*np.empty((2, 2 * history.observations), np.int64))
+    if delay:
+        _count_out(history.lengths, observed, delay, *found)
+    else:
+        _merge(history.lengths, offered, observed, *found)
+    return found
+
+
+def across_users(history: History, plan: Schedule) -> Integers:
+    """The positions of all users' events, earliest first. Without times, the users take turns."""
+    if history.observed_at is not None:
+        return plan.times.argsort(kind="stable")
+    turns = np.arange(len(plan.events)) - (2 * history.starts).repeat(2 * history.lengths)
+    return turns.argsort(kind="stable")
+
+
+@loop
+def _merge(
+    lengths: Integers, offered: Integers, observed: Integers, events: Integers, times: Integers
+) -> None:
+    at = start = 0
+    for length in lengths:
+        end = start + length
+        late = start + np.flatnonzero(offered[start:end] < observed[start:end])
+        if len(late) > 1:
+            late = late[np.argsort(offered[late], kind="mergesort")]
+        made = 0
+        for i in range(start, end):
+            # An offer knows the outcomes of its own moment.
+            while made < len(late) and offered[late[made]] < observed[i]:
+                events[at], times[at] = late[made], offered[late[made]]
+                at, made = at + 1, made + 1
+            if offered[i] == observed[i]:
+                events[at], times[at] = i, offered[i]
+                at += 1
+            events[at], times[at] = ~i, observed[i]
+            at += 1
+        start = end
+
+
+@loop
+def _count_out(lengths: Integers, observed: Integers, delay: int, events: Integers, times: Integers) -> None:
+    at = start = 0
+    for length in lengths:
+        end, lag = start + length, min(delay, length)
+        for i in range(start, end + lag):
+            now = observed[min(i, end - 1)]
+            if i < end:
+                events[at], times[at] = i, now
+                at += 1
+            if i - lag >= start:
+                events[at], times[at] = ~(i - lag), now
+                at += 1
+        start = end
