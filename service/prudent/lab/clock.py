@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from prudent.core.fields import NEVER
+from prudent.core.fields import DAY, NEVER
 from prudent.core.jit import Integers, loop
 from prudent.lab.history import History
 
@@ -37,11 +37,47 @@ def schedule(history: History, delay: int = 0) -> Schedule:
 
 
 def across_users(history: History, plan: Schedule) -> Integers:
-    """The positions of all users' events, earliest first. Without times, the users take turns."""
+    """The positions of all users' events, earliest first. Without times, users take turns of two events."""
     if history.observed_at is not None:
         return plan.times.argsort(kind="stable")
     turns = np.arange(len(plan.events)) - (2 * history.starts).repeat(2 * history.lengths)
-    return turns.argsort(kind="stable")
+    return (turns // 2).argsort(kind="stable")
+
+
+class Situations(NamedTuple):
+    """For each observation, what the service would know of its user's decisions when the offer is made."""
+
+    now: Integers
+    open_decisions: Integers
+    last_decided_at: Integers
+
+
+def situations(history: History, plan: Schedule, decision_days: float) -> Situations:
+    found = Situations(*np.empty((3, history.observations), np.int64))
+    _situate(history.lengths, *plan, round(decision_days * DAY), *found)
+    return found
+
+
+@loop
+def _situate(
+    lengths: Integers, events: Integers, times: Integers, patience: int,
+    now: Integers, open_decisions: Integers, last_decided_at: Integers,
+) -> None:  # fmt: skip
+    is_open, end = np.zeros(len(now), np.bool_), 0
+    for length in lengths:
+        oldest, end, count, last = end, end + 2 * length, 0, NEVER
+        for at in range(oldest, end):
+            if (i := events[at]) < 0:
+                count -= is_open[~i]
+                is_open[~i] = False
+                continue
+            while times[oldest] + patience <= times[at] and oldest < at:
+                if events[oldest] >= 0:
+                    count -= is_open[events[oldest]]
+                    is_open[events[oldest]] = False
+                oldest += 1
+            now[i], open_decisions[i], last_decided_at[i] = times[at], count, last
+            is_open[i], count, last = True, count + 1, times[at]
 
 
 @loop
