@@ -63,11 +63,13 @@ def _situate(
     lengths: Integers, events: Integers, times: Integers, patience: int,
     now: Integers, open_decisions: Integers, last_decided_at: Integers,
 ) -> None:  # fmt: skip
-    is_open, end = np.zeros(len(now), np.bool_), 0
-    for length in lengths:
-        oldest, end, count, last = end, end + 2 * length, 0, NEVER
-        for at in range(oldest, end):
-            if (i := events[at]) < 0:
+    is_open = np.zeros(len(now), np.bool_)
+    for user, end in enumerate(lengths.cumsum()):
+        start = 2 * (end - lengths[user])
+        oldest, count, last = start, 0, NEVER
+        for at in range(start, 2 * end):
+            i = events[at]
+            if i < 0:
                 count -= is_open[~i]
                 is_open[~i] = False
                 continue
