@@ -1,6 +1,8 @@
 """Seeded games, models and histories."""
 
+from prudent.core.evidence import Evidence
 from prudent.core.game import BANKING_PAYOFFS, Game
+from prudent.core.limits import Limits
 from prudent.core.scorer import Scorer
 
 KINDS = ["logloss", "wang", "fixed", "adaptive", "habits"]
@@ -12,8 +14,16 @@ def banking(model=None, **settings):
 
 def folded(scorer, history):
     state = scorer.newcomer.copy()
-    scorer.fold(state, history)
+    scorer.fold(state, evidence(history))
     return state
+
+
+def evidence(history):
+    return [Evidence(item) if isinstance(item, str) else item for item in history]
+
+
+def verdict(scorer, state, balance=0.0, exposure=0.0, terms=None):
+    return scorer.recommend(state, Limits(balance, exposure, scorer.limit), terms=terms)
 
 
 def weights(random, responses):

@@ -3,8 +3,8 @@ from random import Random
 import numpy as np
 import pytest
 
-from prudent.core import adaptive, rule
 from prudent.core.game import BANKING_PAYOFFS, Game
+from prudent.core.models import adaptive
 from tests import oracle
 from tests.core import cases
 
@@ -14,10 +14,11 @@ STOCK = {"payoffs": BANKING_PAYOFFS, "model": {"kind": "adaptive"}}
 def beliefs(game, history, kept=adaptive.KEPT):
     """The confidence, then the profile, then the default distribution."""
     game = Game(**game)
-    parameters, state = adaptive.build(game.model, game.responses, game.hostile, kept)
-    rule.fold(parameters, state, np.array([game.responses.index(b) for b in history], np.int64))
+    parameters, state, _, _ = adaptive.build(game.model, game.responses, game.hostile, kept)
+    for response in history:
+        adaptive.learn(parameters, state, game.responses.index(response))
     found = np.zeros((2, len(game.responses)))
-    return [rule.forecast(parameters, state, found)[0], *found.ravel()]
+    return [adaptive.forecast(parameters, state, *found), *found.ravel()]
 
 
 def flat(confidence, profile, default):
@@ -69,12 +70,16 @@ def test_it_notices_a_change_and_a_recovery():
     scorer = cases.banking({"kind": "adaptive"})
     honest = ["accept"] * 200
     histories = [honest, honest + ["cheat"] * 2, honest + ["cheat"] * 50 + ["accept"] * 10]
-    assert [scorer.recommend(cases.folded(scorer, h)).offer for h in histories] == ["risky", "safe", "risky"]
+    assert [cases.verdict(scorer, cases.folded(scorer, h)).offer for h in histories] == [
+        "risky",
+        "safe",
+        "risky",
+    ]
 
 
 def test_tracks_learn_a_habit_that_one_profile_cannot():
     turns = ["accept", "cheat"] * 30
     plain, habits = (cases.banking({"kind": "adaptive", "after": after}) for after in (None, {"cheat": {}}))
-    assert plain.recommend(cases.folded(plain, turns)).offer == "safe"
-    assert habits.recommend(cases.folded(habits, turns)).offer == "risky"
-    assert habits.recommend(cases.folded(habits, [*turns, "accept"])).offer == "safe"
+    assert cases.verdict(plain, cases.folded(plain, turns)).offer == "safe"
+    assert cases.verdict(habits, cases.folded(habits, turns)).offer == "risky"
+    assert cases.verdict(habits, cases.folded(habits, [*turns, "accept"])).offer == "safe"

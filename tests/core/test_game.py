@@ -74,6 +74,7 @@ def test_a_bad_table_is_refused_with_its_cause(payoffs, cause):
 @pytest.mark.parametrize(
     ("model", "cause"),
     [
+        ({"decay": 0.5}, "'logloss', 'wang', 'fixed' or 'adaptive'"),
         ({"kind": "magic"}, "'logloss', 'wang', 'fixed', 'adaptive'"),
         ({"kind": "logloss", "decay": 1.1}, "decay"),
         ({"kind": "logloss", "decai": 1}, "decai: Unknown field"),

@@ -5,7 +5,8 @@ from random import Random
 import numpy as np
 import pytest
 
-from prudent.core import rule
+from prudent.core import calls
+from prudent.core.evidence import Evidence
 from prudent.core.game import Game
 from prudent.core.scorer import Scorer
 from tests import oracle
@@ -27,18 +28,18 @@ def test_agrees_with_the_direct_sums(kind):
         balance, exposure = random.randint(-900, 300) / 10, random.choice([0, 12.3])
         offers = random.choice([None, random.sample(scorer.game.offers, 1)])
         stake = random.choice([1.0, 0.1, 2.5])
-        verdict = scorer.recommend(
-            cases.folded(scorer, history), balance, exposure, scorer.terms(offers, stake)
+        verdict = cases.verdict(
+            scorer, cases.folded(scorer, history), balance, exposure, scorer.terms(offers, stake)
         )
         expected = oracle.recommend(game, history, balance, exposure, offers, stake)
 
-        assert (verdict.offer, verdict.withheld) == (expected["offer"], expected["withheld"])
+        assert (verdict.offer, list(verdict.withheld)) == (expected["offer"], expected["withheld"])
         assert verdict.confidence_defined == expected["confidence_defined"]
         assert verdict.confidence == pytest.approx(expected["confidence"], abs=1e-9)
         assert dict(zip(scorer.game.responses, verdict.profile, strict=True)) == pytest.approx(
             expected["profile"]
         )
-        for offer, values in zip(scorer.game.offers, zip(*verdict.values, strict=True), strict=True):
+        for offer, values in zip(scorer.game.offers, zip(*verdict.values[:3], strict=True), strict=True):
             assert values == pytest.approx(tuple(expected["evaluations"][offer].values()), abs=1e-8)
 
 
@@ -47,8 +48,8 @@ def test_confidence_is_a_share_and_the_profile_a_distribution(kind):
     for _, _, scorer, history in examples(kind):
         state = scorer.newcomer.copy()
         for response in history:
-            scorer.learn(state, response)
-            verdict = scorer.recommend(state)
+            scorer.learn(state, Evidence(response))
+            verdict = cases.verdict(scorer, state)
             assert 0 <= verdict.confidence <= 1
             assert min(verdict.profile) >= 0
             assert sum(verdict.profile) == pytest.approx(1)
@@ -59,16 +60,16 @@ def test_one_at_a_time_equals_a_batch_equals_a_restart_in_between(kind):
     for random, _, scorer, history in examples(kind):
         single = scorer.newcomer.copy()
         for response in history:
-            scorer.learn(single, response)
-            scorer.recommend(single)  # reading changes nothing
+            scorer.learn(single, Evidence(response))
+            cases.verdict(scorer, single)  # reading changes nothing
 
         cut = random.randint(0, len(history))
         restarted = Scorer(Game.model_validate_json(scorer.game.model_dump_json()))
         resumed = np.frombuffer(cases.folded(scorer, history[:cut]).tobytes()).copy()
-        restarted.fold(resumed, history[cut:])
+        restarted.fold(resumed, cases.evidence(history[cut:]))
 
         assert single.tobytes() == cases.folded(scorer, history).tobytes() == resumed.tobytes()
-        assert restarted.recommend(resumed) == scorer.recommend(single)
+        assert cases.verdict(restarted, resumed) == cases.verdict(scorer, single)
 
 
 @every_kind
@@ -82,8 +83,8 @@ def test_the_order_of_keys_never_matters(kind):
         other = Scorer(Game(**shuffled(game, random)))
         assert other.folds_like(scorer)
         assert other.game.model_dump_json() == scorer.game.model_dump_json()
-        assert other.recommend(cases.folded(other, history)) == scorer.recommend(
-            cases.folded(scorer, history)
+        assert cases.verdict(other, cases.folded(other, history)) == cases.verdict(
+            scorer, cases.folded(scorer, history)
         )
 
 
@@ -94,13 +95,13 @@ def test_a_tie_goes_to_the_safest_and_then_by_name(kind):
         row = {"yes": 7.3, "no": -1.1}
         game = {"payoffs": {"b": row, "C": row, "a": row}, "model": cases.model(random, kind, list(row))}
         scorer = Scorer(Game(**game))
-        assert scorer.recommend(cases.folded(scorer, cases.history(random, game))).offer == "a"
+        assert cases.verdict(scorer, cases.folded(scorer, cases.history(random, game))).offer == "a"
 
     # Both are worth 0.15 on a uniform profile, although not in binary.
     payoffs = {"bold": {"yes": 0.4, "no": -0.1}, "shy": {"yes": 0.3, "no": 0}}
     model = {"adaptive": {"kind": "adaptive"}, "habits": {"kind": "adaptive", "after": {"yes": {}}}}
     scorer = Scorer(Game(payoffs=payoffs, model=model.get(kind, {"kind": "fixed", "confidence": 1})))
-    assert scorer.recommend(scorer.newcomer).offer == "shy"
+    assert cases.verdict(scorer, scorer.newcomer).offer == "shy"
 
 
 TINY, HUGE = 1e-12, 1e12
@@ -129,8 +130,9 @@ def test_a_million_observations_leave_everything_finite(model):
     state = scorer.newcomer.copy()
     stretches = [[1], np.zeros(500_000), [1], random.integers(0, 3, 250_000), np.ones(250_000), [2]]
     for stretch in stretches:
-        rule.fold(scorer.parameters, state, np.array(stretch, np.int64))
-        verdict = scorer.recommend(state)
+        zeros = np.zeros(len(stretch), np.int64)
+        calls.fold(scorer.parameters, state, np.array(stretch, np.int64), zeros, zeros + 1.0, zeros)
+        verdict = cases.verdict(scorer, state)
         assert np.isfinite(state).all()
         assert np.isfinite(verdict.values).all()
         assert 0 <= verdict.confidence <= 1

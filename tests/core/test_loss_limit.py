@@ -3,6 +3,7 @@ from random import Random
 import pytest
 
 from prudent.core import money
+from prudent.core.evidence import Evidence
 from prudent.core.game import Game
 from prudent.core.scorer import Scorer
 from tests.core import cases
@@ -24,8 +25,10 @@ TRUSTING = {"kind": "fixed", "confidence": 1, "prior": {"accept": 1000, "cheat":
 )
 def test_an_offer_is_withheld_when_its_worst_case_passes_the_limit(balance, exposure, stake, offer, withheld):
     scorer = cases.banking(TRUSTING)
-    verdict = scorer.recommend(scorer.newcomer, float(balance), float(exposure), scorer.terms(stake=stake))
-    assert (verdict.offer, verdict.withheld) == (offer, withheld)
+    verdict = cases.verdict(
+        scorer, scorer.newcomer, float(balance), float(exposure), scorer.terms(stake=stake)
+    )
+    assert (verdict.offer, list(verdict.withheld)) == (offer, withheld)
 
 
 def test_the_limit_is_met_to_the_cent():
@@ -34,13 +37,13 @@ def test_the_limit_is_met_to_the_cent():
         loss, spent, exposure = (random.randint(1, 10 ** random.randint(1, 13)) for _ in range(3))
         payoffs = {"lend": {"pay": 1, "default": -loss / 100}}
         scorer = Scorer(Game(payoffs=payoffs, loss_limit=(loss + spent + exposure) / 100))
-        assert scorer.recommend(scorer.newcomer, -spent / 100, exposure / 100).offer == "lend"
-        assert scorer.recommend(scorer.newcomer, -(spent + 1) / 100, exposure / 100).offer is None
+        assert cases.verdict(scorer, scorer.newcomer, -spent / 100, exposure / 100).offer == "lend"
+        assert cases.verdict(scorer, scorer.newcomer, -(spent + 1) / 100, exposure / 100).offer is None
 
 
 def test_off_withholds_nothing():
     scorer = cases.banking(TRUSTING, loss_limit="off")
-    assert scorer.recommend(scorer.newcomer, -1e15).offer == "risky"
+    assert cases.verdict(scorer, scorer.newcomer, -1e15).offer == "risky"
 
 
 @pytest.mark.parametrize("kind", cases.KINDS)
@@ -52,9 +55,9 @@ def test_no_user_takes_more_than_the_limit(kind):
         state, balance = cases.folded(scorer, cases.history(random, game)), 0.0
         for _ in range(60):
             stake = random.choice([0.1, 1.0, 3.3])
-            if offer := scorer.recommend(state, balance, 0.0, scorer.terms(stake=stake)).offer:
+            if offer := cases.verdict(scorer, state, balance, 0.0, scorer.terms(stake=stake)).offer:
                 response = min(game["payoffs"][offer], key=game["payoffs"][offer].get)
-                scorer.learn(state, response)
+                scorer.learn(state, Evidence(response))
                 balance = money.add(balance, scorer.price(offer, response, stake))
                 closest.append(balance)
     assert -75.3 <= min(closest) < -75

@@ -1,74 +1,73 @@
-"""The rule that turns any model's state into an offer. The service and the lab both run these functions."""
+"""The rule that turns any model's state into an offer. The service and the lab both run these functions.
+
+`work` starts with the features that the caller has filled in, in the order of `Scorer.features`.
+"""
 
 import math
 
-from prudent.core import adaptive, paper
-from prudent.core.jit import Flags, Floats, Integers, loop, step
+from prudent.core.jit import Flags, Floats, step
+from prudent.core.layout import (
+    AVAILABLE,
+    CONFIDENCE,
+    DEFAULT,
+    EXPLORE,
+    FACTS_AT,
+    HAS_AVERAGE_USER,
+    HYBRID,
+    LEARNING,
+    PLAIN,
+    PROFILE,
+    RESPONSES,
+    SCORE,
+    WITHHELD,
+    Moment,
+    beliefs_in,
+    payoffs_in,
+    values_in,
+)
+from prudent.core.limits import FREE, Limits, withholder
+from prudent.core.models import facts, families
 
-# Rows of `beliefs`, which has a column per response, and of `values`, which has a column per offer.
-PROFILE, DEFAULT, HYBRID = range(3)
 NO_OFFER = -1
+NO_LUCK = -1.0
 # Values this close, for their size, differ by rounding alone.
 ROUNDING = 2e-15
 
 
 @step
-def learn(parameters: Floats, state: Floats, response: int) -> None:
-    """Update a user's state in place."""
-    if parameters[paper.KIND] == adaptive.ADAPTIVE:
-        adaptive.learn(parameters, state, response)
-    else:
-        paper.learn(parameters, state, response)
+def learn(
+    parameters: Floats, state: Floats, response: int, offer: int, stake: float, offered_at: int
+) -> None:
+    """Update a user's state in place. The offer may be `NO_OFFER`, and the time `NEVER`."""
+    families.learn(parameters, state, response)
+    if parameters[FACTS_AT]:
+        own = state[int(parameters[FACTS_AT]) :]
+        facts.learn(own, int(parameters[RESPONSES]), response, stake, offered_at)
 
 
 @step
-def forecast(parameters: Floats, state: Floats, beliefs: Floats) -> tuple[float, bool]:
-    """Fill in `beliefs`. Returns the confidence, and whether it is defined."""
-    if parameters[paper.KIND] == adaptive.ADAPTIVE:
-        return adaptive.forecast(parameters, state, beliefs[PROFILE], beliefs[DEFAULT]), True
-    return paper.forecast(parameters, state, beliefs[PROFILE])
+def forecast(parameters: Floats, state: Floats, moment: Moment, offer: int, work: Floats) -> float:
+    """Fill in the beliefs about one offer, or about `NO_OFFER`, for `chance`. Returns the confidence."""
+    return families.forecast(parameters, state, beliefs_in(parameters, work, PLAIN))[0]
 
 
 @step
-def chance(parameters: Floats, beliefs: Floats, confidence: float, response: int) -> float:
-    """The model's probability of a response. The paper's default is no distribution, so takes no part."""
-    weight = confidence if parameters[paper.KIND] == adaptive.ADAPTIVE else 1.0
-    probability: float = weight * beliefs[PROFILE, response] + (1 - weight) * beliefs[DEFAULT, response]
+def chance(parameters: Floats, work: Floats, offer: int, response: int) -> float:
+    """The probability of a response to an offer, after `forecast` for that offer or after `recommend`."""
+    probability: float = beliefs_in(parameters, work, offer)[HYBRID, response]
     return probability
 
 
 @step
-def expected(payoffs: Floats, offer: int, distribution: Floats) -> float:
+def expected(payoffs: Floats, offer: int, distribution: Floats, stake: float) -> float:
     total = 0.0
     for response in range(len(distribution)):
-        total += distribution[response] * payoffs[offer, response]
+        total += distribution[response] * (payoffs[offer, response] * stake)
     return total
 
 
 @step
-def evaluate(
-    parameters: Floats, payoffs: Floats, worst: Floats, beliefs: Floats, confidence: float, values: Floats
-) -> None:
-    """Fill in each offer's profile, default and hybrid value."""
-    has_average_user = parameters[paper.KIND] == adaptive.ADAPTIVE
-    for offer in range(len(worst)):
-        by_profile = expected(payoffs, offer, beliefs[PROFILE])
-        by_default = expected(payoffs, offer, beliefs[DEFAULT]) if has_average_user else worst[offer]
-        values[PROFILE, offer] = by_profile
-        values[DEFAULT, offer] = by_default
-        values[HYBRID, offer] = confidence * by_profile + (1 - confidence) * by_default
-
-
-@step
-def is_withheld(worst: float, balance: float, exposure: float, limit: float) -> bool:
-    """Whether an offer's worst case, at its stake, could take a user past the loss limit."""
-    # Amounts are decimals, so -0.2 - 0.1 meets a limit of 0.3 although in binary it passes it.
-    noise = ROUNDING / 4 * (abs(balance) + exposure - worst)
-    return worst < 0 and balance - exposure + worst < -limit - noise
-
-
-@step
-def choose(values: Floats, worst: Floats, available: Flags) -> int:
+def choose(values: Floats, worst: Floats, available: Floats) -> int:
     """The available offer of highest value. A tie goes to the safest, and then to the first."""
     best, highest, noise = NO_OFFER, -math.inf, 0.0
     for offer in range(len(worst)):
@@ -81,29 +80,46 @@ def choose(values: Floats, worst: Floats, available: Flags) -> int:
 
 
 @step
+def _explore(best: int, available: Floats, share: float, luck: float) -> tuple[int, float]:
+    """The offer that this luck gives, and the probability that it had."""
+    count = 0
+    for offer in range(len(available)):
+        count += available[offer] != 0
+    if count < 2:
+        return best, 1.0
+    given = best
+    if luck < share:
+        place = min(int(luck / share * count), count - 1)
+        for offer in range(len(available)):
+            if available[offer]:
+                given = offer if place == 0 else given
+                place -= 1
+    return given, share / count + (1 - share) * (given == best)
+
+
+@step
 def recommend(
-    parameters: Floats,
-    payoffs: Floats,
-    worst: Floats,
-    allowed: Flags,
-    limit: float,
-    state: Floats,
-    balance: float,
-    exposure: float,
-    beliefs: Floats,
-    values: Floats,
-    available: Flags,
-) -> tuple[int, float, bool]:
-    """The whole rule. Returns the offer, the confidence and whether that is defined."""
-    confidence, defined = forecast(parameters, state, beliefs)
-    evaluate(parameters, payoffs, worst, beliefs, confidence, values)
+    parameters: Floats, state: Floats, moment: Moment, worst: Floats, allowed: Flags,
+    limits: Limits, luck: float, work: Floats,
+) -> tuple[int, float, bool, float]:  # fmt: skip
+    """The whole rule. `worst` is at the moment's stake, and `luck` is a uniform draw or `NO_LUCK`.
+
+    Returns the offer, the confidence, whether that is defined, and the offer's probability.
+    """
+    payoffs, values, stake = payoffs_in(parameters), values_in(parameters, work), moment[0]
+    confidence, defined = families.forecast(parameters, state, beliefs_in(parameters, work, PLAIN))
     for offer in range(len(worst)):
-        available[offer] = allowed[offer] and not is_withheld(worst[offer], balance, exposure, limit)
-    return choose(values[HYBRID], worst, available), confidence, defined
-
-
-@loop
-def fold(parameters: Floats, state: Floats, responses: Integers) -> None:
-    """Learn many responses in order."""
-    for response in responses:
-        learn(parameters, state, response)
+        beliefs = beliefs_in(parameters, work, offer)
+        by_profile, by_default = expected(payoffs, offer, beliefs[PROFILE], stake), worst[offer]
+        if parameters[HAS_AVERAGE_USER]:
+            by_default = expected(payoffs, offer, beliefs[DEFAULT], stake)
+        values[PROFILE, offer], values[DEFAULT, offer] = by_profile, by_default
+        values[HYBRID, offer] = confidence * by_profile + (1 - confidence) * by_default
+        values[CONFIDENCE, offer] = confidence
+        values[WITHHELD, offer] = withholder(worst[offer], limits)
+        values[AVAILABLE, offer] = allowed[offer] and values[WITHHELD, offer] == FREE
+        values[SCORE, offer] = values[HYBRID, offer] + values[LEARNING, offer]
+    offer, probability = choose(values[SCORE], worst, values[AVAILABLE]), 1.0
+    if luck >= 0:
+        offer, probability = _explore(offer, values[AVAILABLE], parameters[EXPLORE], luck)
+    return offer, confidence, defined, probability

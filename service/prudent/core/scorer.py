@@ -5,18 +5,24 @@ from typing import NamedTuple
 
 import numpy as np
 
-from prudent.core import adaptive, money, paper, rule
+from prudent.core import calls, layout, money, rule
+from prudent.core.evidence import Evidence, Situation
+from prudent.core.features import MAX_FEATURES
 from prudent.core.fields import MAX_PAYOFF, name_key
 from prudent.core.game import Game, Names
 from prudent.core.jit import Flags, Floats
-from prudent.core.models import Adaptive
+from prudent.core.limits import Limits
+from prudent.core.packing import pack
 from prudent.errors import InvalidError
+
+Reason = tuple[str, float | str | None, float]
+_UNKNOWN = Situation()
 
 
 class Terms(NamedTuple):
-    """The table at one stake, and which offers the caller allows."""
+    """A stake, each offer's worst case at it, and which offers the caller allows."""
 
-    payoffs: Floats
+    stake: float
     worst: Floats
     allowed: Flags
 
@@ -28,8 +34,13 @@ class Verdict(NamedTuple):
     confidence: float
     confidence_defined: bool
     profile: list[float]
-    values: list[list[float]]  # by profile, by default, hybrid
-    withheld: list[str]
+    values: list[list[float]]
+    """By profile, by default, hybrid, and learning."""
+    forecast: list[float]
+    withheld: dict[str, int]
+    """What holds each offer back, whether or not the caller allows it."""
+    probability: float
+    reasons: list[Reason] | None
 
 
 class Scorer:
@@ -38,8 +49,8 @@ class Scorer:
     >>> from prudent.core.game import BANKING
     >>> scorer = Scorer(BANKING)
     >>> state = scorer.newcomer.copy()
-    >>> scorer.fold(state, ["accept"] * 10)
-    >>> verdict = scorer.recommend(state)
+    >>> scorer.fold(state, [Evidence("accept")] * 10)
+    >>> verdict = scorer.recommend(state, Limits())
     >>> verdict.offer, round(verdict.confidence, 3)
     ('risky', 0.89)
     """
@@ -49,28 +60,25 @@ class Scorer:
         self.offers = Names("offer", game.offers)
         self.responses = Names("response", game.responses)
         self.limit = game.limit
-        if isinstance(game.model, Adaptive):
-            self.parameters, self.newcomer = adaptive.build(game.model, game.responses, game.hostile)
-        else:
-            self.parameters, self.newcomer = paper.build(game.model, game.responses, game.hostile)
+        self.parameters, self.newcomer, shaping, self.work_size = pack(game)
+        self._shaping = (shaping, self.newcomer.tobytes(), list(map(name_key, game.responses)))
+        self.features: dict[str, dict[str, float] | None] = {}
+        """The features that the context reads, in order, and for a category the number of each value."""
         self._rows = [list(row.values()) for row in game.payoffs.values()]
         self.payoffs: Floats = np.array(self._rows)
         self.worst: Floats = self.payoffs.min(axis=1)
         self._largest = float(np.abs(self.payoffs).max())
-        self._usual = Terms(self.payoffs, self.worst, np.ones(len(self._rows), np.bool_))
+        self._usual = Terms(1.0, self.worst, np.ones(len(self._rows), np.bool_))
         # Reused by every call, so a scorer belongs to one thread.
-        self._beliefs = np.zeros((2, len(game.responses)))
-        self._profile = self._beliefs[rule.PROFILE]
-        self._values = np.zeros((3, len(self._rows)))
-        self._available = np.zeros(len(self._rows), np.bool_)
+        self._work = np.zeros(self.work_size)
+        self._values = self._work[MAX_FEATURES:][: layout.ROWS * len(self._rows)].reshape(layout.ROWS, -1)
+        self._shown, self._withheld = self._values[: layout.SCORE], self._values[layout.WITHHELD]
+        # A read-only array is another type to Numba, and slower to pass than to copy.
+        self._state = self.newcomer.copy()
 
     def folds_like(self, other: "Scorer") -> bool:
         """Whether a state that `other` folded is also this scorer's."""
-        return (
-            list(map(name_key, self.responses.names)) == list(map(name_key, other.responses.names))
-            and np.array_equal(self.parameters, other.parameters)
-            and np.array_equal(self.newcomer, other.newcomer)
-        )
+        return self._shaping == other._shaping
 
     def price(self, offer: str, response: str, stake: float = 1.0) -> float | None:
         """The table's payoff, or None if it lacks the offer or the response."""
@@ -82,52 +90,98 @@ class Scorer:
         return max(0.0, -money.scale(min(self._rows[self.offers.index(offer)]), stake))
 
     def terms(self, offers: Sequence[str] | None = None, stake: float | None = None) -> Terms:
-        payoffs, worst, allowed = self._usual
+        _, worst, allowed = self._usual
         if offers is not None:
             allowed = np.zeros_like(allowed)
             allowed[[self.offers.index(offer, "offers") for offer in offers]] = True
-        if stake is not None and stake != 1:
-            if stake * self._largest > MAX_PAYOFF:
-                raise InvalidError("invalid_field", "stake: Takes a payoff past 1e12", field="stake")
-            payoffs, worst = payoffs * stake, np.array([money.scale(w, stake) for w in worst.tolist()])
-        return Terms(payoffs, worst, allowed)
+        if stake is None or stake == 1:
+            return Terms(1.0, worst, allowed)
+        if stake * self._largest > MAX_PAYOFF:
+            raise InvalidError("invalid_field", "stake: Takes a payoff past 1e12", field="stake")
+        return Terms(float(stake), np.array([money.scale(w, stake) for w in worst.tolist()]), allowed)
 
-    def learn(self, state: Floats, response: str) -> None:
-        rule.learn(self.parameters, state, self.responses.index(response))
+    def learn(self, state: Floats, evidence: Evidence, situation: Situation | None = None) -> float:
+        """Returns the chance that the hostile response had: in the situation, or else with no context."""
+        self._check(state)
+        now, open_decisions, last_decided_at, _ = situation or _UNKNOWN
+        return calls.learn(
+            self.parameters, state, self._work, self.responses.index(evidence.response),
+            self._place(evidence.offer), float(evidence.stake), evidence.offered_at,
+            situation is not None, now, open_decisions, last_decided_at,
+        )  # fmt: skip
 
-    def fold(self, state: Floats, responses: Sequence[str]) -> None:
-        rule.fold(self.parameters, state, np.array(list(map(self.responses.index, responses)), np.int64))
+    def fold(self, state: Floats, evidence: Sequence[Evidence]) -> None:
+        self._check(state)
+        if evidence:
+            responses, offers, _, stakes, times, _ = zip(*evidence, strict=True)
+            answers = {response: self.responses.index(response) for response in set(responses)}
+            places = {offer: self._place(offer) for offer in set(offers)}
+            calls.fold(
+                self.parameters, state, np.fromiter(map(answers.get, responses), np.int64),
+                np.fromiter(map(places.get, offers), np.int64),
+                np.array(stakes, float), np.array(times, np.int64),
+            )  # fmt: skip
 
     def confidence(self, state: Floats) -> float:
-        return rule.forecast(self.parameters, state, self._beliefs)[0]
+        """With no context."""
+        self._state[:] = state
+        return calls.confidence(self.parameters, self._state, self._work)
 
     def choose(
-        self, state: Floats, balance: float, exposure: float, terms: Terms | None = None
-    ) -> tuple[str | None, float, bool]:
-        """The first three parts of a verdict, for callers that do not need its reasons."""
-        payoffs, worst, allowed = terms or self._usual
-        offer, confidence, defined = rule.recommend(
-            self.parameters, payoffs, worst, allowed, self.limit,
-            state, balance, exposure,
-            self._beliefs, self._values, self._available,
-        )  # fmt: skip
-        return None if offer == rule.NO_OFFER else self.offers.names[offer], confidence, defined
+        self, state: Floats, limits: Limits, situation: Situation | None = None, terms: Terms | None = None
+    ) -> tuple[str | None, float]:
+        """The offer and the confidence, for callers that need no more of a verdict."""
+        offer, confidence, _, _, _ = self._apply_rule(state, limits, situation, terms, rule.NO_LUCK)
+        return None if offer == rule.NO_OFFER else self.offers.names[offer], confidence
 
     def recommend(
-        self, state: Floats, balance: float = 0.0, exposure: float = 0.0, terms: Terms | None = None
+        self,
+        state: Floats,
+        limits: Limits,
+        situation: Situation | None = None,
+        terms: Terms | None = None,
+        *,
+        explain: bool = False,
+        luck: float | None = None,
     ) -> Verdict:
-        offer, confidence, defined = self.choose(state, balance, exposure, terms)
-        withheld = []
-        if not all(self._available.tolist()):
-            cases = zip(self.offers.names, (terms or self._usual).worst.tolist(), strict=True)
-            withheld = [name for name, w in cases if rule.is_withheld(w, balance, exposure, self.limit)]
-        return Verdict(offer, confidence, defined, self._profile.tolist(), self._values.tolist(), withheld)
+        """`luck` is a uniform draw from [0, 1), for a decision that may explore."""
+        luck = rule.NO_LUCK if luck is None else luck
+        offer, confidence, defined, probability, at = self._apply_rule(state, limits, situation, terms, luck)
+        names, width = self.offers.names, len(self.responses.names)
+        beliefs, held = self._work[at : at + 3 * width].tolist(), self._withheld.tolist()
+        return Verdict(
+            None if offer == rule.NO_OFFER else names[offer], confidence, defined,
+            beliefs[:width], self._shown.tolist(), beliefs[-width:],
+            {name: int(by) for name, by in zip(names, held, strict=True) if by} if any(held) else {},
+            probability, [] if explain else None,
+        )  # fmt: skip
 
     def warm_up(self) -> None:
         """Compile or load everything that a request can call."""
-        state = self.newcomer.copy()
-        self.learn(state, self.responses.names[0])
-        self.fold(state, self.responses.names)
+        state, evidence = self.newcomer.copy(), Evidence(self.responses.names[0])
+        self.learn(state, evidence)
+        self.fold(state, [evidence])
         self.confidence(state)
-        self.recommend(state)
-        rule.is_withheld(0.0, 0.0, 0.0, 0.0)
+        self.recommend(state, Limits(), explain=True)
+
+    def _apply_rule(
+        self, state: Floats, limits: Limits, situation: Situation | None, terms: Terms | None, luck: float
+    ) -> tuple[int, float, bool, float, int]:
+        self._state[:] = state
+        stake, worst, allowed = terms or self._usual
+        balance, exposure, loss_limit, budget = limits
+        now, open_decisions, last_decided_at, _ = situation or _UNKNOWN
+        return calls.recommend(
+            self.parameters, self._state, self._work, stake, worst, allowed,
+            float(balance), float(exposure), float(loss_limit), float(budget),
+            now, open_decisions, last_decided_at, luck,
+        )  # fmt: skip
+
+    def _place(self, offer: str | None) -> int:
+        place = None if offer is None else self.offers.find(offer)
+        return rule.NO_OFFER if place is None else place
+
+    def _check(self, state: Floats) -> None:
+        # Compiled code checks no bounds.
+        if len(state) != len(self.newcomer):
+            raise ValueError("This state was folded by another model")

@@ -5,12 +5,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import least_squares
 
-from prudent.core import adaptive
 from prudent.core.game import Game
-from prudent.core.jit import Flags, Floats, Integers
-from prudent.core.models import Adaptive, Component, Track
+from prudent.core.jit import Flags, Floats, Integers, loop
+from prudent.core.models import Adaptive, Component, Track, adaptive
 from prudent.lab.history import History
-from prudent.lab.replay import chances
 
 GROUPS = 5  # past this many responses, those of like payoff share their unknowns
 HABITS = 3  # the most responses that get a track of their own
@@ -74,9 +72,9 @@ def _fit_track(game: Game, examples: _Examples) -> Track:
 
     def residuals(shift: Floats) -> Floats:
         """Half their sum of squares is the log loss, plus a pull towards the first guess."""
-        parameters, newcomer = adaptive.build(Adaptive(**dict(track(shift))), names, hostile)
+        parameters, newcomer, _, _ = adaptive.build(Adaptive(**dict(track(shift))), names, hostile)
         history, targets = examples
-        found = chances(parameters, newcomer, len(names), history.responses, history.lengths, targets)
+        found = _chances(parameters, newcomer, len(names), history.responses, history.lengths, targets)
         return np.concatenate([np.sqrt(-2 * np.log(found.clip(max=1))), shift / SPREAD])
 
     def slopes(shift: Floats) -> Floats:
@@ -85,6 +83,26 @@ def _fit_track(game: Game, examples: _Examples) -> Track:
 
     best = least_squares(residuals, np.zeros_like(guess), slopes, bounds=(-9, 9), max_nfev=STEPS, ftol=1e-5)
     return track(best.x)
+
+
+@loop
+def _chances(
+    parameters: Floats,
+    newcomer: Floats,
+    width: int,
+    responses: Integers,
+    lengths: Integers,
+    targets: Integers,
+) -> Floats:
+    """The probability that the model gives each target, before it learns the response beside it."""
+    state, profile, default, found = newcomer.copy(), np.zeros(width), np.zeros(width), np.empty(len(targets))
+    for user, end in enumerate(lengths.cumsum()):
+        state[:] = newcomer
+        for i in range(end - lengths[user], end):
+            confidence = adaptive.forecast(parameters, state, profile, default)
+            found[i] = confidence * profile[targets[i]] + (1 - confidence) * default[targets[i]]
+            adaptive.learn(parameters, state, responses[i])
+    return found
 
 
 def _short(value: float) -> float:

@@ -5,13 +5,13 @@ import math
 import numpy as np
 
 from prudent.core.jit import Floats, step
-from prudent.core.models import Adaptive, Component
+from prudent.core.layout import Built
+from prudent.core.models.settings import Adaptive, Component
 
-ADAPTIVE = 3
 KEPT = 4
 # A track is a set of hypotheses. Track 0 is the model's own, and each entry of `after` adds one.
 # Parameters: a head, the track that follows each response, then each track's settings.
-KIND, RESPONSES, KEEP, SETTINGS_SIZE, TRACK_SIZE, FOLLOWS = range(6)
+RESPONSES, KEEP, SETTINGS_SIZE, TRACK_SIZE, FOLLOWS = range(5)
 # A track's settings: the hazard, the number of `changed` hypotheses, then each.
 HAZARD, CHANGES, CHANGED = range(3)
 # State: which track is current, then each track: the number of its hypotheses, then each, oldest first.
@@ -21,8 +21,7 @@ LIVE, FIRST = range(2)
 WEIGHT, TOTAL, PRIOR = range(3)
 
 
-def build(model: Adaptive, responses: list[str], hostile: str, kept: int = KEPT) -> tuple[Floats, Floats]:
-    """The model's parameters, and a newcomer's state."""
+def build(model: Adaptive, responses: list[str], hostile: str, kept: int = KEPT) -> Built:
     anyone = Component(weight=1, counts=dict.fromkeys(responses, 1.0))
     cheat = Component(weight=1, counts={**dict.fromkeys(responses, 0.1), hostile: 4.0})
     after = model.after or {}
@@ -35,9 +34,10 @@ def build(model: Adaptive, responses: list[str], hostile: str, kept: int = KEPT)
     for i, track in enumerate(tracks):
         settings[i, : CHANGED + changed[i].size] = [track.hazard, len(changed[i]), *changed[i].ravel()]
         states[i, : FIRST + newcomers[i].size] = [len(newcomers[i]), *newcomers[i].ravel()]
-    head = [ADAPTIVE, len(responses), kept, settings.shape[1], states.shape[1]]
+    head = [len(responses), kept, settings.shape[1], states.shape[1]]
     follows = [1 + list(after).index(response) if response in after else 0 for response in responses]
-    return np.concatenate([head, follows, settings.ravel()]), np.concatenate([[0.0], states.ravel()])
+    parameters = np.concatenate([head, follows, settings.ravel()])
+    return Built(parameters, np.append(0.0, states), parameters.tobytes(), has_average_user=True)
 
 
 def _hypotheses(mixture: list[Component], responses: list[str]) -> Floats:

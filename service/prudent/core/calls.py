@@ -1,0 +1,51 @@
+"""The compiled calls that a scorer makes. They take arrays and scalars only, as tuples are slow to pass."""
+
+from prudent.core import rule
+from prudent.core.jit import Flags, Floats, Integers, loop, step
+from prudent.core.layout import HOSTILE, HYBRID, PLAIN, beliefs_at, beliefs_in
+from prudent.core.limits import Limits
+from prudent.core.models import families
+
+
+@step
+def confidence(parameters: Floats, state: Floats, work: Floats) -> float:
+    return families.forecast(parameters, state, beliefs_in(parameters, work, PLAIN))[0]
+
+
+@step
+def learn(
+    parameters: Floats, state: Floats, work: Floats, response: int, offer: int, stake: float, offered_at: int,
+    situated: bool, now: int, open_decisions: int, last_decided_at: int,
+) -> float:  # fmt: skip
+    """Returns the chance that the hostile response had."""
+    if situated:
+        rule.forecast(parameters, state, (stake, now, open_decisions, last_decided_at), offer, work)
+    else:
+        confidence(parameters, state, work)
+    beliefs = beliefs_in(parameters, work, offer if situated else PLAIN)
+    chance: float = beliefs[HYBRID, int(parameters[HOSTILE])]
+    rule.learn(parameters, state, response, offer, stake, offered_at)
+    return chance
+
+
+@loop
+def fold(
+    parameters: Floats, state: Floats, responses: Integers, offers: Integers, stakes: Floats, times: Integers
+) -> None:
+    for i in range(len(responses)):
+        rule.learn(parameters, state, responses[i], offers[i], stakes[i], times[i])
+
+
+@step
+def recommend(
+    parameters: Floats, state: Floats, work: Floats, stake: float, worst: Floats, allowed: Flags,
+    balance: float, exposure: float, loss_limit: float, budget: float,
+    now: int, open_decisions: int, last_decided_at: int, luck: float,
+) -> tuple[int, float, bool, float, int]:  # fmt: skip
+    """The rule's answer, and where in `work` the beliefs about its offer are."""
+    moment, limits = (
+        (stake, now, open_decisions, last_decided_at),
+        Limits(balance, exposure, loss_limit, budget),
+    )
+    offer, sure, defined, odds = rule.recommend(parameters, state, moment, worst, allowed, limits, luck, work)
+    return offer, sure, defined, odds, beliefs_at(parameters, offer)
