@@ -6,16 +6,33 @@ from typing import Generic, Literal, TypeVar
 
 from pydantic import ConfigDict, with_config
 
+from prudent.core.features import Values
 from prudent.core.game import Game, LossLimit
 
 T = TypeVar("T")
 
 DecisionStatus = Literal["open", "settled", "void", "lapsed"]
 UserSort = Literal["user_id", "confidence", "balance", "last_observed_at"]
+Arm = Literal["control", "trial"]
+EventKind = Literal[
+    "game_changed",
+    "game_deleted",
+    "key_created",
+    "key_revoked",
+    "override_set",
+    "override_removed",
+    "user_erased",
+    "budget_empty",
+    "budget_refilled",
+    "limit_passed",
+]
+# The actor of what `on_lapse` books. No key can have this name.
+LAPSE = "(lapse)"
 
 documented = with_config(ConfigDict(use_attribute_docstrings=True))
 
 
+@documented
 @dataclass
 class Evaluation:
     """What an offer is worth by the user's profile, by the default model, and by their mix."""
@@ -23,6 +40,29 @@ class Evaluation:
     profile: float
     default: float
     hybrid: float
+    learning: float = 0.0
+    """What seeing the response to this offer is worth to later ones. The highest hybrid + learning wins."""
+
+
+@documented
+@dataclass
+class Reason:
+    """An input of the context model, and how far it moved the forecast."""
+
+    name: str
+    value: float | str | None
+    effect: float
+    """On the log odds of the hostile response."""
+
+
+@documented
+@dataclass
+class Margin:
+    """The figures on which a limit withheld an offer."""
+
+    can_lose: float
+    left: float
+    """The most that an offer could lose and still be within that limit."""
 
 
 @documented
@@ -47,7 +87,17 @@ class Recommendation:
     exposure: float
     """The most that the user's open decisions can lose."""
     withheld: list[str]
-    """The offers that the loss limit rules out."""
+    """The offers that a limit rules out."""
+    withheld_by: dict[str, str]
+    """For each of those, `loss_limit`, `override` or a budget's name."""
+    withheld_at: dict[str, Margin]
+    """The figures, for those that the loss limit or a budget withheld."""
+    forecast: dict[str, float]
+    """The chance of each response to the recommended offer."""
+    reasons: list[Reason] | None
+    """The five inputs that mattered most. Given for a decision, or with `explain`."""
+    arm: Arm | None
+    """The user's side of the running trial."""
 
 
 @dataclass
@@ -57,6 +107,7 @@ class Replaced:
     response: str
     payoff: float | None
     corrected_at: datetime
+    actor: str | None
 
 
 @documented
@@ -76,6 +127,13 @@ class Observation:
     """A void observation stays in the log, and counts for nothing."""
     replaced: list[Replaced]
     """One entry per correction, oldest first."""
+    stake: float
+    offered_at: datetime
+    probability: float | None
+    """The chance that this offer had of being made, if known."""
+    features: Values | None
+    actor: str | None
+    """The name of the key that recorded it, or `(lapse)` if `on_lapse` booked it."""
 
 
 @dataclass
@@ -94,12 +152,15 @@ class Recorded:
     recommendation: Recommendation
 
 
+@documented
 @dataclass
 class BatchCounts:
     """How many rows of a batch were new, and how many were already stored."""
 
     created: int
     duplicates: int
+    erased: int = 0
+    """Rows that were not stored, because they date from before their user was erased."""
 
 
 @dataclass
@@ -123,11 +184,17 @@ class Decision:
     stake: float
     revision: int
     exposure: float
-    """The most that it can lose, which counts against the user while it is open."""
+    """The most that it can lose, which counts against the user until it is settled, void or released."""
     decided_at: datetime
     lapses_at: datetime
     closed_at: datetime | None
     """When it was settled or made void."""
+    probability: float
+    """The chance that this offer had. Below 1 only if the game explores."""
+    features: Values | None
+    actor: str | None
+    """The name of the key that asked for it."""
+    closed_by: str | None
 
 
 @dataclass
@@ -156,7 +223,7 @@ class Corrected:
 
 @dataclass
 class User:
-    """A row of the user list. It can lag for a while after a change of the game or a lapse."""
+    """A row of the user list. It can lag for a while after a change of the game, and knows nothing of budgets."""
 
     user_id: str
     offer: str | None
@@ -165,6 +232,36 @@ class User:
     balance: float
     exposure: float
     last_observed_at: datetime | None
+
+
+@documented
+@dataclass
+class Override:
+    """Other limits for one user."""
+
+    user_id: str
+    offers: list[str] | None
+    """The only offers that they may get. Empty blocks them; null allows all."""
+    loss_limit: LossLimit | None
+    until: datetime | None
+    """After this it has no effect."""
+    reason: str
+    set_at: datetime
+    actor: str | None
+
+
+@documented
+@dataclass
+class BudgetLevel:
+    """What a budget holds now. For one with `by`, that of the value asked for, or else of the emptiest."""
+
+    name: str
+    amount: float
+    left: float
+    overdrawn: float
+    """What outcomes have drawn past empty. The refill pays this off first."""
+    refill_days: float | None
+    by: str | None
 
 
 @documented

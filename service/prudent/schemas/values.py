@@ -6,11 +6,14 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field, PlainValidator, WithJsonSchema
 
+from prudent.core.features import MAX_FEATURES
 from prudent.core.fields import MAX_PAYOFF, PRINTABLE, Number
 
 MAX_BODY_BYTES = 8 * 1024 * 1024
 MAX_ROWS = 10_000
 MAX_AHEAD = timedelta(minutes=5)
+# What a missing id becomes in common languages. All such callers would share one profile.
+BROKEN_IDS = frozenset(("undefined", "null", "None", "NaN", "<nil>", "[object Object]"))
 
 _ID = re.compile(r"[^\x00-\x1f\x7f-\x9f\ud800-\udfff]{1,256}")
 _GAME_NAME = re.compile(r"[a-z0-9_-]{1,64}")
@@ -64,3 +67,10 @@ Time = Annotated[
     datetime, PlainValidator(_check_time), WithJsonSchema({"type": "string", "format": "date-time"})
 ]
 Stake = Annotated[Number, Field(gt=0, le=MAX_PAYOFF)]
+Probability = Annotated[Number, Field(ge=1e-9, le=1)]
+# Checked against the game's declaration, which gives the better message.
+Features = Annotated[
+    dict[str, Any],
+    Field(max_length=MAX_FEATURES),
+    WithJsonSchema({"type": "object", "additionalProperties": {"type": ["number", "string", "null"]}}),
+]

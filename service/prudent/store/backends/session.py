@@ -17,6 +17,7 @@ from sqlalchemy.sql.compiler import SQLCompiler
 from prudent.errors import UnavailableError
 
 Row = tuple[Any, ...]
+Columns = tuple[str, ...]
 CHUNK = 256
 
 
@@ -105,10 +106,12 @@ class Session(ABC):
     def run(self, query: Query, **values: Any) -> None:
         self._pending.append(self._bind(query, values))
 
-    def insert(self, table: sa.Table, rows: Sequence[Row], *, updating: tuple[str, ...] = ()) -> None:
-        """Insert whole rows. Where the key exists, set only the columns named in `updating`."""
+    def insert(
+        self, table: sa.Table, rows: Sequence[Row], *, updating: Columns = (), adding: Columns = ()
+    ) -> None:
+        """Insert whole rows. Where the key exists, set the columns in `updating`, and add to those in `adding`."""
         for count, parameters in chunks(rows):
-            self._pending.append(Statement(_insert(type(self), table, count, updating), parameters))
+            self._pending.append(Statement(_insert(type(self), table, count, updating, adding), parameters))
 
     def _take_pending(self) -> list[Statement]:
         pending, self._pending = self._pending, []
@@ -122,7 +125,9 @@ class Session(ABC):
         return rows
 
     def _bind(self, query: Query, values: dict[str, Any]) -> Statement:
-        sql, constants = _compile(type(self), query)
+        sql, constants, names = _compile(type(self), query)
+        if values.keys() != names:  # either would bind as NULL, and quietly match nothing
+            raise TypeError(f"A query takes {sorted(names)}, but was given {sorted(values)}")
         return Statement(sql, [values.get(name, constant) for name, constant in constants], query.scan)
 
 
@@ -136,9 +141,11 @@ def chunks(rows: Sequence[Row]) -> Iterator[tuple[int, list[Any]]]:
 
 
 @cache
-def _compile(kind: type[Session], query: Query) -> tuple[str, list[tuple[str, Any]]]:
+def _compile(kind: type[Session], query: Query) -> tuple[str, list[tuple[str, Any]], set[str]]:
     compiled = cast(SQLCompiler, query.statement.compile(dialect=kind.dialect))
-    return compiled.string, [(name, compiled.binds[name].value) for name in compiled.positiontup or ()]
+    binds = [(name, compiled.binds[name]) for name in compiled.positiontup or ()]
+    names = {name for name, bind in binds if bind.required}
+    return compiled.string, [(name, bind.value) for name, bind in binds], names
 
 
 def values_sql(kind: type[Session], count: int, width: int, shared: int = 0) -> str:
@@ -158,10 +165,12 @@ def _find(kind: type[Session], lookup: Lookup, count: int) -> str:
 
 
 @cache
-def _insert(kind: type[Session], table: sa.Table, count: int, updating: tuple[str, ...]) -> str:
+def _insert(kind: type[Session], table: sa.Table, count: int, updating: Columns, adding: Columns) -> str:
     columns = table.columns.keys()
     sql = f"INSERT INTO {table.name} ({', '.join(columns)}) {values_sql(kind, count, len(columns))}"
-    if updating:
+    changes = [f"{c} = excluded.{c}" for c in updating]
+    changes += (f"{c} = {table.name}.{c} + excluded.{c}" for c in adding)
+    if changes:
         key = ", ".join(table.primary_key.columns.keys())
-        sql += f" ON CONFLICT ({key}) DO UPDATE SET " + ", ".join(f"{c} = excluded.{c}" for c in updating)
+        sql += f" ON CONFLICT ({key}) DO UPDATE SET {', '.join(changes)}"
     return sql

@@ -1,6 +1,5 @@
 """Paging by key: a cursor is the key of the last row that was sent."""
 
-import asyncio
 import base64
 import math
 from collections.abc import Callable, Sequence
@@ -11,10 +10,17 @@ import orjson
 from prudent.errors import InvalidError
 from prudent.schemas.replies import Page
 from prudent.schemas.values import check_id
-from prudent.scoring.batcher import STRIDE
+from prudent.scoring.engine.pace import Pace
 
 R = TypeVar("R")
 T = TypeVar("T")
+
+# A page of large rows is cut short of its `limit`, to about this size.
+PAGE_BYTES = 16 * 1024 * 1024
+
+
+def fitting(limit: int, row_bytes: int) -> int:
+    return max(1, min(limit, PAGE_BYTES // row_bytes))
 
 
 def decode(cursor: str | None, kind: str, start: Sequence[Any]) -> Sequence[Any]:
@@ -43,8 +49,9 @@ async def page(
     cursor = None
     if len(rows) > limit:
         cursor = base64.urlsafe_b64encode(orjson.dumps([kind, *key(rows[limit - 1])])).decode().rstrip("=")
-    items: list[T] = []
-    for start in range(0, min(limit, len(rows)), STRIDE):
-        items += map(view, rows[start : min(limit, start + STRIDE)])
-        await asyncio.sleep(0)
+    items, pace = [], Pace()
+    for row in rows[:limit]:
+        items.append(view(row))
+        if pace.is_due():
+            await pace.rest()
     return Page(items, cursor)

@@ -11,10 +11,9 @@ from prudent.schemas.values import MAX_ROWS
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 
+# A row here is a kilobyte of state, or one user of a small game.
 BATCH_ROWS = 2 * MAX_ROWS  # more would share pages better, but hold the locks for seconds
 QUEUED_ROWS = 7 * MAX_ROWS
-# Bulk work gives way to other requests after this many rows.
-STRIDE = 250
 SMALL_BATCH = 16  # requests; not worth splitting
 # No batch starts beside this many rows: bulk work would double its memory, and gain nothing.
 CROWD = 1000
@@ -33,7 +32,7 @@ class Batcher(Generic[Job, Result]):
 
     def __init__(
         self,
-        serve: Callable[[list[Job]], Awaitable[Sequence[Result | Exception]]],
+        serve: Callable[[list[Job]], Awaitable[Sequence[Result | Exception | asyncio.Future[Result]]]],
         *,
         limit: int,
         patience: float,
@@ -103,11 +102,16 @@ class Batcher(Generic[Job, Result]):
         most = max(SMALL_BATCH, (callers + 1) // max(2, len(self._runners)))
         batch: list[_Waiter[Job, Result]] = []
         rows = 0
+        # A job that must wait for a key is passed over, with all later ones that share any of its keys.
+        busy, passed = set(self._keys_in_service), []
         while self._queue and rows < BATCH_ROWS and len(batch) < most:
-            if not self._keys_in_service.isdisjoint(self._queue[0].keys):
-                break
-            batch.append(self._pop())
-            rows += batch[-1].rows
+            if busy and not busy.isdisjoint(self._queue[0].keys):
+                passed.append(self._queue.popleft())
+                busy.update(passed[-1].keys)
+            else:
+                batch.append(self._pop())
+                rows += batch[-1].rows
+        self._queue.extendleft(reversed(passed))
         return batch
 
     async def _serve_or_split(self, batch: list[_Waiter[Job, Result]]) -> None:
@@ -124,10 +128,12 @@ class Batcher(Generic[Job, Result]):
             _answer(waiter.future, result)
 
 
-def _answer(future: asyncio.Future[Result], result: Result | Exception) -> None:
+def _answer(future: asyncio.Future[Result], result: Result | BaseException | asyncio.Future[Result]) -> None:
     if future.done():
         return
-    if isinstance(result, Exception):
+    if isinstance(result, BaseException):
         future.set_exception(result)
+    elif isinstance(result, asyncio.Future):  # the job goes on outside its batch
+        result.add_done_callback(lambda done: _answer(future, done.exception() or done.result()))
     else:
         future.set_result(result)

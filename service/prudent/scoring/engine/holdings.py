@@ -1,0 +1,157 @@
+"""The rows of the users that one transaction deals with: loading them, and storing what has changed."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+
+from prudent.core import evidence
+from prudent.core.fields import NEVER
+from prudent.core.scorer import Scorer
+from prudent.scoring.engine import advice
+from prudent.scoring.engine.folds import Folds
+from prudent.scoring.engine.live import LiveGame
+from prudent.scoring.engine.pace import Pace
+from prudent.store import decisions, erasures, log, profiles
+from prudent.store.backends.session import Session
+from prudent.store.rows import START, DecisionRow, ObservationRow, Position, Profile, RowKey, UserKey, clock
+
+BULK_USERS = 250
+
+
+class Holdings:
+    """Loads what a batch of writes will need in a few queries, and stores their changes in a few more."""
+
+    def __init__(self, session: Session, games: dict[int, LiveGame], folds: Folds) -> None:
+        self.session = session
+        self.games = games
+        self.folds = folds
+        self.now = clock()
+        self.profiles: dict[UserKey, Profile] = {}
+        self.observations: dict[RowKey, ObservationRow] = {}
+        self.decisions: dict[RowKey, DecisionRow] = {}
+        self.erased_ids: set[RowKey] = set()
+        self._tables: dict[tuple[int, int], Scorer] = {}  # by game and revision, for the rows in hand
+        self._blanks: list[UserKey] = []  # inserted only to be locked
+        self._changed: set[UserKey] = set()
+        self._summarised: set[UserKey] = set()  # what lists show is up to date
+        self._unfolded: set[UserKey] = set()  # the log has changed other than at its end
+        self._observation_writes: dict[RowKey, ObservationRow] = {}
+        self._decision_writes: dict[RowKey, DecisionRow] = {}
+
+    async def load(self, users: set[UserKey], ids: set[RowKey], *, erasing: bool) -> None:
+        session = self.session
+        for profile in await profiles.lock(session, users):
+            if profile.revision:
+                self.profiles[profile.game_id, profile.user_id] = profile
+            else:
+                self._blanks.append((profile.game_id, profile.user_id))
+        self.now = clock()  # read under the locks, so that a user's writes are in order of time
+        known = sorted(key for key in ids if key[:2] in self.profiles)
+        for row in await log.find(session, known):
+            self.observations[row.game_id, row.user_id, row.id] = row
+            await self.load_table(row)
+        decided = [key for key in known if self.profiles[key[:2]].last_decided_at != NEVER]
+        for decision in await decisions.find(session, decided):
+            self.decisions[decision.game_id, decision.user_id, decision.id] = decision
+            await self.load_table(decision)
+        newcomers, pace = users.difference(self.profiles), Pace()
+        for key in newcomers:
+            self._start_afresh(key)
+            if pace.is_due():
+                await pace.rest()
+        if erasing:
+            await self._load_marks(newcomers, ids)
+
+    async def load_table(self, row: ObservationRow | DecisionRow) -> None:
+        game = self.games[row.game_id]
+        if row.revision != game.revision and (game.id, row.revision) not in self._tables:
+            self._tables[game.id, row.revision] = await game.scorer_at(self.session, row.revision)
+
+    def table(self, game: LiveGame, revision: int) -> Scorer:
+        """The revision that priced a row in hand."""
+        return game.scorer if revision == game.revision else self._tables[game.id, revision]
+
+    def price(self, game: LiveGame, revision: int, stake: float, offer: str, response: str) -> float | None:
+        """At that revision, or today's where that table lacks the offer or the response."""
+        payoff = self.table(game, revision).price(offer, response, stake)
+        return game.scorer.price(offer, response, stake) if payoff is None else payoff
+
+    async def _load_marks(self, newcomers: Iterable[UserKey], ids: Iterable[RowKey]) -> None:
+        users = {self.games[key[0]].digest("user", key[1]): key for key in newcomers}
+        for digest, erased_at in (await erasures.find(self.session, users)).items():
+            self.profiles[users[digest]].erased_at = erased_at
+        returned = (key for key in ids if self.profiles[key[:2]].erased_at)
+        rows = {self.games[key[0]].digest("row", *key[1:]): key for key in returned}
+        self.erased_ids = {rows[digest] for digest in await erasures.find(self.session, rows)}
+
+    def touch(self, profile: Profile) -> None:
+        """Have the profile stored."""
+        key = profile.game_id, profile.user_id
+        self._changed.add(key)
+        self._summarised.discard(key)
+
+    async def refold(self, users: Iterable[UserKey] = ()) -> None:
+        """These users, and all whose logs have changed other than at their ends."""
+        self._unfolded.update(users)
+        if self._unfolded:
+            self.queue_logs()
+            by_game = defaultdict(list)
+            for key in sorted(self._unfolded):
+                by_game[key[0]].append(self.profiles[key])
+                self.touch(self.profiles[key])
+            for game_id, outdated in by_game.items():
+                await self.folds.refold(self.session, self.games[game_id], outdated)
+            self._unfolded.clear()
+
+    def erase(self, users: Collection[UserKey]) -> None:
+        self.queue_logs()
+        for key in sorted(users):
+            profiles.erase(self.session, key)
+            self._start_afresh(key)
+        self._changed.difference_update(users)
+        self._unfolded.difference_update(users)
+        self.observations = {key: row for key, row in self.observations.items() if key[:2] not in users}
+        self.decisions = {key: row for key, row in self.decisions.items() if key[:2] not in users}
+
+    def queue_logs(self) -> None:
+        """Let the session's next read see the observations and decisions so far."""
+        log.put(self.session, self._observation_writes.values())
+        decisions.put(self.session, self._decision_writes.values())
+        self._observation_writes.clear()
+        self._decision_writes.clear()
+
+    async def _store_rows(self) -> None:
+        await self.refold()
+        self.queue_logs()
+        if len(self._changed) > BULK_USERS:  # long enough for the database to write the logs meanwhile
+            await asyncio.gather(self.session.flush(), self._summarise())
+        else:
+            await self._summarise()
+        kept, empty = [], [key for key in self._blanks if key not in self._changed]
+        for key in sorted(self._changed):
+            profile = self.profiles[key]
+            if profile.arrivals or profile.override:
+                profile.revision = self.games[key[0]].revision
+                kept.append(profile)
+            else:
+                empty.append(key)
+        profiles.put(self.session, kept)
+        for key in empty:
+            profiles.delete(self.session, key)
+
+    async def _summarise(self) -> None:
+        pace = Pace()
+        for key in self._changed - self._summarised:
+            advice.summarise(self.games[key[0]], self.profiles[key], self.now)
+            if pace.is_due():
+                await pace.rest()
+
+    def _start_afresh(self, key: UserKey) -> None:
+        game, profile = self.games[key[0]], Profile(*key)
+        evidence.reset(game.scorer_for(key[1]), profile)
+        self.folds.new_edition(game, profile, START)
+        self.profiles[key] = profile
+
+    def _rewrite(self, profile: Profile, changed: Position) -> None:
+        self.folds.new_edition(self.games[profile.game_id], profile, changed)
+        self._unfolded.add((profile.game_id, profile.user_id))

@@ -1,0 +1,132 @@
+"""A transaction's dealings with the budgets.
+
+Budgets are shared between users, so their rows are held as late and as seldom as can be. An outcome is
+never refused, so what it draws is only noted until the end. Only a decision that could draw holds them sooner.
+"""
+
+import math
+from collections.abc import Callable, Iterable
+
+import orjson
+
+from prudent.core.features import Values
+from prudent.core.game import Budget
+from prudent.core.limits import refilled, shortfall
+from prudent.scoring.engine import presenting
+from prudent.scoring.engine.live import LiveGame
+from prudent.store import budgets, events
+from prudent.store.backends.session import Session
+from prudent.store.rows import Bucket, BucketKey, EventRow, Profile
+
+# Amounts are rounded to this many decimals, so that what is given back cancels what was drawn.
+PLACES = 9
+# A user's older draws are forgotten, and so never given back.
+DRAWS_KEPT = 256
+
+
+def left(budget: Budget, bucket: Bucket | None, now: int) -> float:
+    """Below zero if outcomes have overdrawn it."""
+    return round(budget.amount - (0.0 if bucket is None else _used(budget, bucket, now)), PLACES)
+
+
+def _used(budget: Budget, bucket: Bucket, now: int) -> float:
+    return refilled(bucket.used, budget.rate, float(now - bucket.updated_at))
+
+
+def keys_of(game: LiveGame, features: Values | None) -> list[BucketKey]:
+    return [(game.id, name, value) for name, value in game.buckets(features).items()]
+
+
+def draws_of(game: LiveGame, profile: Profile) -> dict[BucketKey, float]:
+    """What a user has drawn and not given back, on budgets that still exist."""
+    return {
+        (game.id, name, value): amount
+        for name, since, value, amount in (orjson.loads(profile.draws) if profile.draws else ())
+        if game.budgets_since.get(name) == since
+    }
+
+
+class Purse:
+    def __init__(
+        self, session: Session, games: dict[int, LiveGame], foreseen: Callable[[], Iterable[BucketKey]]
+    ) -> None:
+        """`foreseen` gives every bucket that the transaction may touch, so that all are held in one order."""
+        self._session = session
+        self._games = games
+        self._foreseen = foreseen
+        self._buckets: dict[BucketKey, Bucket] = {}
+        self._moves: dict[BucketKey, list[float]] = {}
+        self._refused: dict[BucketKey, str | None] = {}  # with the actor
+        self._held = False
+
+    def follow(
+        self, game: LiveGame, profile: Profile, before: tuple[float, float], features: str | None, now: int
+    ) -> None:
+        """Draw or give back as much as the user's shortfall has moved since this balance and exposure."""
+        owed = shortfall(profile.balance, profile.exposure)
+        rise = round(round(owed, PLACES) - round(shortfall(*before), PLACES), PLACES)
+        if not rise or (rise < 0 and not profile.draws):
+            return
+        draws, own = draws_of(game, profile), keys_of(game, presenting.features(features))
+        changes = dict.fromkeys(own, rise)
+        if rise < 0:
+            changes, due = {}, dict.fromkeys(game.budgets, -rise if owed else math.inf)
+            for key in sorted(draws, key=lambda key: key not in own):
+                if back := min(draws[key], due[key[1]]):
+                    changes[key], due[key[1]] = -back, round(due[key[1]] - back, PLACES)
+        for key, change in changes.items():
+            if amount := round(draws.pop(key, 0.0) + change, PLACES):
+                draws[key] = amount
+            self._moves.setdefault(key, []).append(change)
+            if key in self._buckets:
+                self._move(self._buckets[key], change, now)
+        kept = [[name, game.budgets_since[name], value, n] for (_, name, value), n in draws.items()]
+        profile.draws = orjson.dumps(kept[-DRAWS_KEPT:]).decode() if kept else None
+
+    async def levels(self, game: LiveGame, features: Values | None, now: int, *, hold: bool) -> dict[str, float]:
+        """What is left in each budget that applies. With `hold`, no other transaction can draw on them."""
+        keys = keys_of(game, features)
+        await self._load([*keys, *self._foreseen()] if hold and not self._held else keys, now, hold=hold)
+        return {key[1]: left(game.budgets[key[1]], self._buckets[key], now) for key in keys}
+
+    def note_refusal(self, game: LiveGame, name: str, features: Values | None, actor: str | None) -> None:
+        self._refused[game.id, name, game.buckets(features)[name]] = actor
+
+    async def store(self, now: int) -> list[EventRow]:
+        """Returns an event for each budget that has just run out."""
+        touched = self._moves.keys() | self._refused.keys()
+        if not touched:
+            return []
+        await self._load(touched, now, hold=True)
+        news, changed = [], []
+        for key in sorted(touched):
+            game, bucket = self._games[key[0]], self._buckets[key]
+            budget, was_empty = game.budgets[key[1]], bool(bucket.emptied)
+            rest = left(budget, bucket, now)
+            # It counts as empty until half is back, so that a trickle of refill makes no stream of events.
+            bucket.emptied = rest <= budget.amount / 2 and (was_empty or rest <= 0 or key in self._refused)
+            if bucket.emptied and not was_empty:
+                details = {"budget": key[1], "amount": budget.amount, "left": max(0.0, rest)}
+                news.append(events.draft("budget_empty", game.name, self._refused.get(key), None, **details))
+            if key in self._moves or bucket.emptied != was_empty:
+                changed.append(bucket)
+        budgets.put(self._session, changed)
+        return news
+
+    async def _load(self, keys: Iterable[BucketKey], now: int, *, hold: bool) -> None:
+        if hold and not self._held:
+            self._held, self._buckets, keys = True, {}, [*keys, *self._moves]
+        missing = {key: Bucket(*key) for key in keys if key not in self._buckets}
+        if not missing:
+            return
+        for bucket in await (budgets.lock if self._held else budgets.find)(self._session, list(missing)):
+            missing[bucket.game_id, bucket.name, bucket.value] = bucket
+        for key, bucket in missing.items():
+            for change in self._moves.get(key, ()):
+                self._move(bucket, change, now)
+        self._buckets |= missing
+
+    def _move(self, bucket: Bucket, change: float, now: int) -> None:
+        used = _used(self._games[bucket.game_id].budgets[bucket.name], bucket, now)
+        # Another replica's clock may be ahead, and no stretch of time may refill twice.
+        bucket.used, bucket.updated_at = max(0.0, round(used + change, PLACES)), max(now, bucket.updated_at)

@@ -1,0 +1,1 @@
+"""Passes over whole games, in steps small enough to run beside live traffic."""

@@ -1,0 +1,120 @@
+"""What a worker does between requests: lapses, catching profiles up with their games, and clearing away."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
+from functools import partial
+
+import structlog
+
+from prudent.errors import NotFoundError, UnavailableError
+from prudent.scoring.engine.catalog import Catalog
+from prudent.scoring.engine.ledger import Ledger
+from prudent.scoring.engine.live import LiveGame
+from prudent.scoring.engine.writer import Writer
+from prudent.scoring.jobs.chunks import first_chunk, users_at_once
+from prudent.scoring.jobs.purge import purge
+from prudent.store import budgets, decisions, games, profiles
+from prudent.store.backends.database import Database
+from prudent.store.backends.session import Session
+from prudent.store.rows import clock
+
+log = structlog.get_logger()
+
+POLL_SECONDS = 0.5
+# Looking for lapses scans the open decisions, so it rests this many times as long as it took, within bounds.
+REST_FACTOR = 50
+LONGEST_REST_SECONDS = 60.0
+TIDY_SECONDS = 3600.0
+
+
+class Refresher:
+    """All that it goes by is in the database, so any worker finishes what another began."""
+
+    def __init__(self, database: Database, catalog: Catalog, writer: Writer) -> None:
+        self._database = database
+        self._catalog = catalog
+        self._writer = writer
+
+    async def run(self) -> None:
+        """Until cancelled."""
+        await asyncio.gather(
+            _repeat(self.catch_up, POLL_SECONDS),
+            _repeat(self.sweep, POLL_SECONDS, REST_FACTOR),
+            _repeat(self._tidy, TIDY_SECONDS),
+        )
+
+    def store(self, name: str, user_ids: Sequence[str]) -> Awaitable[int]:
+        """Store these users as they are now. Gives the game's revision."""
+        return self._writer.submit(name, [(user_id, None, None) for user_id in user_ids], _store, user_ids)
+
+    async def catch_up(self) -> None:
+        """Finish the changes and deletions of games."""
+        for row in await self._database.look_up(games.unfinished):
+            if row.name is None:
+                await purge(self._database, row.id)
+                continue
+            with suppress(NotFoundError):  # deleted meanwhile
+                game = (await self._database.look_up(self._catalog.current))[row.name]
+                if await self._store_all(game, partial(profiles.outdated, revision=game.revision), game.weight):
+                    await self._database.write(partial(_mark_refreshed, game=game))
+
+    async def sweep(self) -> None:
+        """Store the lapses of users who have not written since."""
+        for game in list((await self._database.look_up(self._catalog.current)).values()):
+            with suppress(NotFoundError):
+                await self._store_all(game, partial(decisions.users_due, now=clock()), 1)
+
+    async def _store_all(
+        self, game: LiveGame, find: Callable[..., Awaitable[list[tuple[str, int]]]], weight: int
+    ) -> bool:
+        """False if the game changed again, so that the next pass must start from the first user."""
+        after, find = "", partial(find, game_id=game.id, limit=users_at_once(game))
+        while users := await self._database.read(partial(find, after=after)):
+            more, after = len(users) == users_at_once(game), users[-1][0]
+            while chunk := first_chunk(users, weight):
+                if await self.store(game.name, chunk) != game.revision:
+                    return False
+                users = users[len(chunk) :]
+            if not more:
+                break
+        return True
+
+    async def _tidy(self) -> None:
+        """A budget by a feature would otherwise keep a row for every value that it ever saw."""
+
+        async def drop_full(session: Session) -> None:
+            for game in (await self._catalog.current(session)).values():
+                for name, budget in game.budgets.items():
+                    if budget.by is not None:
+                        budgets.drop_full(session, game.id, name, budget.rate, clock())
+
+        await self._database.write(drop_full)
+
+
+async def _repeat(job: Callable[[], Awaitable[None]], seconds: float, rest_factor: float = 0) -> None:
+    rest = seconds
+    while True:
+        await asyncio.sleep(rest)
+        started, rest = time.monotonic(), seconds
+        try:
+            await job()
+            rest = max(seconds, min(LONGEST_REST_SECONDS, rest_factor * (time.monotonic() - started)))
+        except UnavailableError:
+            continue
+        except Exception:
+            log.exception("background_failed")
+            rest = max(seconds, LONGEST_REST_SECONDS)
+
+
+async def _store(ledger: Ledger, game: LiveGame, user_ids: Sequence[str]) -> int:
+    for user_id in user_ids:
+        profile = ledger.profiles[game.id, user_id]
+        if profile.revision not in (0, game.revision):
+            ledger.touch(profile)
+    return game.revision
+
+
+async def _mark_refreshed(session: Session, game: LiveGame) -> None:
+    games.mark_refreshed(session, game.id, game.revision)

@@ -1,0 +1,1 @@
+"""The use cases that change something. Each checks everything before it changes anything."""
