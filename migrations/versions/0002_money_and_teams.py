@@ -35,9 +35,16 @@ SUMS = {
 def upgrade() -> None:
     _add_columns()
     _add_tables()
-    _run("UPDATE catalog SET stamp = :stamp, secret = :secret", stamp=secrets.randbits(62), secret=secrets.token_hex(32))
+    _run(
+        "UPDATE catalog SET stamp = :stamp, secret = :secret",
+        stamp=secrets.randbits(62),
+        secret=secrets.token_hex(32),
+    )
     # What has lapsed stays released.
-    _run("UPDATE decisions SET status = 'lapsed' WHERE status = 'open' AND lapses_at <= :now", now=time.time_ns() // 1000)
+    _run(
+        "UPDATE decisions SET status = 'lapsed' WHERE status = 'open' AND lapses_at <= :now",
+        now=time.time_ns() // 1000,
+    )
     _run(
         "UPDATE observations AS o SET offered_at = d.decided_at FROM decisions AS d"
         " WHERE d.game_id = o.game_id AND d.user_id = o.user_id AND d.id = o.id AND d.decided_at < o.observed_at"
@@ -85,15 +92,24 @@ def _add_columns() -> None:
     add("decisions", Real, "-1", "forecast")
     add("decisions", sa.Text, None, "features", "actor", "closed_by")
     _index("profiles_overridden", "profiles", "game_id user_id", "override IS NOT NULL")
-    _index("decisions_unsettled", "decisions", "game_id status user_id lapses_at", "status = 'open' OR status = 'held'")
+    _index(
+        "decisions_unsettled",
+        "decisions",
+        "game_id status user_id lapses_at",
+        "status = 'open' OR status = 'held'",
+    )
 
 
 def _index(name: str, table: str, columns: str, where: str) -> None:
-    op.create_index(name, table, columns.split(), sqlite_where=sa.text(where), postgresql_where=sa.text(where))
+    op.create_index(
+        name, table, columns.split(), sqlite_where=sa.text(where), postgresql_where=sa.text(where)
+    )
 
 
 def _add_tables() -> None:
-    def create(name: str, key: dict[str, Any], rest: dict[str, Any], *texts: str, rowid: bool = False) -> None:
+    def create(
+        name: str, key: dict[str, Any], rest: dict[str, Any], *texts: str, rowid: bool = False
+    ) -> None:
         op.create_table(
             name,
             *(sa.Column(n, kind, nullable=False, autoincrement=False) for n, kind in (key | rest).items()),
@@ -104,8 +120,19 @@ def _add_tables() -> None:
 
     bucket = {"used": Real, "updated_at": Whole, "emptied": sa.Boolean}
     create("budgets", {"game_id": Whole, "name": Exact, "value": Exact}, bucket)
-    create("totals", {"game_id": Whole, "day": Whole, "revision": Whole, "offer": Exact, "stripe": Whole}, SUMS)
-    create("events", {"number": Whole}, {"kind": sa.Text, "at": Whole}, "game", "actor", "user_id", "details", rowid=True)
+    create(
+        "totals", {"game_id": Whole, "day": Whole, "revision": Whole, "offer": Exact, "stripe": Whole}, SUMS
+    )
+    create(
+        "events",
+        {"number": Whole},
+        {"kind": sa.Text, "at": Whole},
+        "game",
+        "actor",
+        "user_id",
+        "details",
+        rowid=True,
+    )
     _index("events_by_user", "events", "user_id", "user_id IS NOT NULL")
     _index("events_of_deletion", "events", "game", "kind = 'game_deleted'")
     key = {"name": Exact, "role": sa.Text, "created_at": Whole, "revoked_at": Whole}
@@ -142,7 +169,12 @@ def _recount_exposure(game_id: int) -> None:
             with localcontext(prec=60):
                 exact = sum(Decimal(repr(exposure)) for exposure in exposures)
                 rest = exact - Decimal(repr(float(exact)))
-            change = {"count": len(times), "exposure": float(exact), "rest": float(rest), "lapses_at": min(times)}
+            change = {
+                "count": len(times),
+                "exposure": float(exact),
+                "rest": float(rest),
+                "lapses_at": min(times),
+            }
             changes.append({"game": game_id, "user": user_id, **change})
         op.get_bind().execute(store, changes)
         after = last

@@ -4,21 +4,14 @@ import base64
 import hmac
 from enum import Enum
 from ipaddress import ip_address
-from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from prudent.api.request import Request
 from prudent.errors import AccessError, quoted
+from prudent.scoring.engine.catalog import Caller
 from prudent.settings import Settings
 
 _PROXY_HEADERS = {b"forwarded", b"via", b"x-real-ip", b"x-client-ip", b"true-client-ip", b"cf-connecting-ip"}
-
-
-class Caller(NamedTuple):
-    name: str | None = None
-    role: str = "admin"
-    games: frozenset[str] | None = None
-    digest: str | None = None
 
 
 _LOCAL = Caller()

@@ -9,15 +9,14 @@ import structlog
 
 from prudent.api import meters, metrics
 from prudent.api.gate import Gate
-from prudent.api.routes import console, docs, games, history, operations, scoring
+from prudent.api.routes import docs, games, history, limits, operations, scoring
 from prudent.api.warm_up import warm_up
 from prudent.errors import UnavailableError
-from prudent.scoring.background import keep_up
 from prudent.scoring.service import Service
 from prudent.settings import Settings
 
 # Tried in this order, so the busiest come first.
-ROUTES = [*scoring.routes, *history.routes, *games.routes, *operations.routes, *console.routes]
+ROUTES = [*scoring.routes, *history.routes, *games.routes, *limits.routes, *operations.routes]
 ROUTES += docs.routes_about(ROUTES)
 
 
@@ -33,7 +32,9 @@ async def running(settings: Settings) -> AsyncIterator[Gate]:
     # Start-up's objects live for good, and collections that walk them are what makes slow requests slow.
     gc.freeze()
     gc.set_threshold(50_000, 20, 20)
-    tasks = [asyncio.create_task(work) for work in (keep_up(service), _watch(service), _share_metrics())]
+    tasks = [
+        asyncio.create_task(work) for work in (service.refresher.run(), _watch(service), _share_metrics())
+    ]
     structlog.get_logger().info("ready")
     yield gate
     for task in tasks:

@@ -17,12 +17,13 @@ from pydantic import BaseModel, TypeAdapter, ValidationError
 from pydantic.fields import FieldInfo
 from starlette.convertors import PathConvertor, StringConvertor
 
-from prudent.api.access import Access, Caller
+from prudent.api.access import Access
 from prudent.api.parsing import BodyParser
 from prudent.api.queries import QueryParser, shape_of
 from prudent.api.replies import Reply
 from prudent.api.request import Request
 from prudent.errors import InvalidError, PrudentError, from_validation
+from prudent.scoring.engine.catalog import Caller
 from prudent.scoring.service import Service
 
 Endpoint = TypeVar("Endpoint", bound=Callable[..., Awaitable[Reply]])

@@ -57,10 +57,10 @@ def backup(
 
 def check(database_url: DatabaseUrl = None, json: Json = False) -> None:
     """Fold the log again, and report each profile that differs from it."""
-    from prudent.scoring import upkeep
+    from prudent.scoring.jobs.check import check
 
     with progress("Checking profiles") as advance:
-        report = _with_service(database_url, lambda service: upkeep.check(service, advance))
+        report = _with_service(database_url, lambda service: check(service, advance))
     if json:
         print_json(report)
     else:
@@ -92,12 +92,12 @@ def prune(
     json: Json = False,
 ) -> None:
     """Erase inactive users, then vacuum, which also clears what earlier erasures left on disk."""
-    from prudent.scoring import upkeep
+    from prudent.scoring.jobs.prune import prune
 
     with progress("Pruning") as advance:
         erased = _with_service(
             database_url,
-            lambda service: upkeep.prune(
+            lambda service: prune(
                 service, game, inactive_days, advance, debtors=include_negative, dry_run=dry_run
             ),
         )

@@ -15,7 +15,7 @@ MAX_TEXT = 256
 MAX_NUMBER = 1e30  # trees are fitted in single precision
 # A history file has columns of these names already.
 RESERVED = frozenset(
-    ("user_id", "id", "response", "offer", "payoff", "stake", "probability", "observed_at", "offered_at")
+    "user_id id response offer payoff stake probability learn_only observed_at offered_at recorded_at".split()  # noqa: SIM905
 )
 
 _TEXT = re.compile(rf"[^\x00-\x1f\x7f-\x9f\ud800-\udfff]{{1,{MAX_TEXT}}}")

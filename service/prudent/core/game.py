@@ -18,7 +18,7 @@ from pydantic import (
 from prudent.core import money
 from prudent.core.features import MAX_FEATURES, RESERVED, Kind
 from prudent.core.fields import DAY, Definition, Name, Number, Payoff, Share, expecting, name_key
-from prudent.core.models import LogLoss, Model
+from prudent.core.models import LogLoss, Model, in_order
 from prudent.errors import InvalidError, from_validation, quoted
 
 MAX_OFFERS = 64
@@ -156,7 +156,7 @@ class Game(Definition):
         """Offers from the riskiest to the safest and responses by name, however they were written."""
         responses = sorted(next(iter(payoffs.values())), key=name_key)
         offers = sorted(payoffs, key=lambda offer: (min(payoffs[offer].values()), name_key(offer)))
-        return {offer: _in_order(payoffs[offer], responses, f"Offer {quoted(offer)}") for offer in offers}
+        return {offer: in_order(payoffs[offer], responses, f"Offer {quoted(offer)}") for offer in offers}
 
     @field_validator("features")
     @classmethod
@@ -249,13 +249,6 @@ class Game(Definition):
         if self.loss_limit is None:
             return money.scale(max(0.0, -min(min(row.values()) for row in self.payoffs.values())), 3.0)
         return float("inf") if self.loss_limit == "off" else self.loss_limit
-
-
-def _in_order(values: dict[str, float], responses: list[str], owner: str) -> dict[str, float]:
-    by_key = {name_key(name): value for name, value in values.items()}
-    if len(values) != len(responses) or set(by_key) != set(map(name_key, responses)):
-        raise ValueError(f"{owner} lists {', '.join(values)}, but the responses are {', '.join(responses)}")
-    return {response: by_key[name_key(response)] for response in responses}
 
 
 BANKING = Game(payoffs=BANKING_PAYOFFS, loss_limit=300.0)

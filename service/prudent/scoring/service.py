@@ -97,14 +97,21 @@ class Service:
         return self.writer.submit(name, touches, decide.decide, user_id, sent, caller=caller)
 
     def correct(
-        self, name: str, user_id: str, sent: requests.Correction, caller: Caller = SYSTEM, key: str | None = None
+        self,
+        name: str,
+        user_id: str,
+        sent: requests.Correction,
+        caller: Caller = SYSTEM,
+        key: str | None = None,
     ) -> Awaitable[replies.Corrected]:
         touches = ((user_id, sent.id, None),)
         return self.writer.submit(name, touches, correct.correct, user_id, sent, key, caller=caller)
 
     # Users
 
-    async def erase(self, name: str, user_id: str, caller: Caller = SYSTEM, *, must_exist: bool = True) -> bool:
+    async def erase(
+        self, name: str, user_id: str, caller: Caller = SYSTEM, *, must_exist: bool = True
+    ) -> bool:
         """Returns whether anything was held on the user."""
         if not self.catalog.cached.erasing:
             await self.change(caller, _start_erasing, name)
@@ -120,7 +127,9 @@ class Service:
         return self.writer.submit(name, ((user_id, None, None),), overrides.remove, user_id, caller=caller)
 
     async def get_override(self, name: str, user_id: str) -> replies.Override:
-        return overrides.of(await self.read(name, lambda session, game: profiles.get(session, game.id, user_id)))
+        return overrides.of(
+            await self.read(name, lambda session, game: profiles.get(session, game.id, user_id))
+        )
 
     async def history(self, name: str, user_id: str, paging: requests.Paging) -> Page[replies.HistoryItem]:
         await self._store_lapses(name, user_id)
@@ -152,9 +161,15 @@ class Service:
 
     async def list_games(self, paging: requests.Paging, caller: Caller = SYSTEM) -> Page[StoredGame]:
         [after] = cursors.decode(paging.cursor, "games", [""])
-        rows = [game for name, game in sorted((await self.games()).items()) if name > after and caller.sees(name)]
+        rows = [
+            game for name, game in sorted((await self.games()).items()) if name > after and caller.sees(name)
+        ]
         return await cursors.page(
-            rows, paging.limit, "games", lambda g: [g.name], lambda g: games.stored(g.name, g.revision, g.rules)
+            rows,
+            paging.limit,
+            "games",
+            lambda g: [g.name],
+            lambda g: games.stored(g.name, g.revision, g.rules),
         )
 
     def get_game(self, name: str, revision: int | None = None) -> Awaitable[StoredGame]:
@@ -172,7 +187,9 @@ class Service:
     async def delete_game(
         self, name: str, confirm: str | None, caller: Caller = SYSTEM, guard: Guard = UNGUARDED
     ) -> None:
-        await purge.purge(self.database, await self.change(caller, games.retire, name, confirm, guard), PURGE_SECONDS)
+        await purge.purge(
+            self.database, await self.change(caller, games.retire, name, confirm, guard), PURGE_SECONDS
+        )
 
 
 async def _start_erasing(session: Session, current: Games, caller: Caller, name: str) -> None:

@@ -22,7 +22,9 @@ _STAKES = Lookup(decisions, USER, ("user_id", "status", "exposure"))
 _DUE = Query(page(sa.select(decisions).where(*_of_user, _open, _due), _d.lapses_at, _d.arrival))
 _NEXT_LAPSE = Query(sa.select(_d.lapses_at).where(*_of_user, _open, ~_due).order_by(_d.lapses_at).limit(1))
 _USERS_DUE = Query(
-    page(sa.select(_d.user_id, sa.func.count()).where(*_in_game, _open, _due).group_by(_d.user_id), _d.user_id),
+    page(
+        sa.select(_d.user_id, sa.func.count()).where(*_in_game, _open, _due).group_by(_d.user_id), _d.user_id
+    ),
     scan=True,
 )
 _LATEST_IDS = Query(sa.select(_d.id).where(*_of_user).order_by(_d.arrival.desc()).limit(LIMIT))
@@ -58,7 +60,9 @@ async def next_lapse(session: Session, user: UserKey, now: int) -> int:
     return int(rows[0][0]) if rows else FOREVER
 
 
-async def users_due(session: Session, game_id: int, now: int, after: str, limit: int) -> list[tuple[str, int]]:
+async def users_due(
+    session: Session, game_id: int, now: int, after: str, limit: int
+) -> list[tuple[str, int]]:
     """User ids in order, each with how many of their open decisions' time is up."""
     return await session.fetch(_USERS_DUE, the_game_id=game_id, now=now, after_user_id=after, limit=limit)
 

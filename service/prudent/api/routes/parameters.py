@@ -15,3 +15,6 @@ GameName = Annotated[values.GameName, Path(openapi_examples={"banking": {"value"
 UserId = Annotated[values.UserId, Path(openapi_examples={"alice": {"value": "alice"}})]
 Pages = Annotated[Paging, Query()]
 IdempotencyKey = Annotated[values.Id | None, Header(description="Makes a retry safe, as `id` does.")]
+CorrectionKey = Annotated[
+    values.Id | None, Header(description="Names this correction, so that its retry cannot undo a later one.")
+]

@@ -23,7 +23,9 @@ class Journal:
     def today(self, game: LiveGame, now: int) -> Totals:
         return self._totals[game.id, now // DAY, game.revision, ""]
 
-    def count(self, game: LiveGame, profile: Profile, row: ObservationRow, hostile: bool, sign: int) -> Totals:
+    def count(
+        self, game: LiveGame, profile: Profile, row: ObservationRow, hostile: bool, sign: int
+    ) -> Totals:
         """Add an observation, or with a sign of -1 take it out again."""
         day = self._totals[row.game_id, row.observed_at // DAY, row.revision, row.offer or ""]
         day.observations += sign

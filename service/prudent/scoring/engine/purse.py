@@ -83,7 +83,9 @@ class Purse:
         kept = [[name, game.budgets_since[name], value, n] for (_, name, value), n in draws.items()]
         profile.draws = orjson.dumps(kept[-DRAWS_KEPT:]).decode() if kept else None
 
-    async def levels(self, game: LiveGame, features: Values | None, now: int, *, hold: bool) -> dict[str, float]:
+    async def levels(
+        self, game: LiveGame, features: Values | None, now: int, *, hold: bool
+    ) -> dict[str, float]:
         """What is left in each budget that applies. With `hold`, no other transaction can draw on them."""
         keys = keys_of(game, features)
         await self._load([*keys, *self._foreseen()] if hold and not self._held else keys, now, hold=hold)

@@ -1,10 +1,8 @@
 """Checking every profile against the log and the decisions."""
 
 import math
-from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
-from copy import copy
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -54,12 +52,16 @@ async def check(service: Service, advance: Callable[[int], None]) -> Checked:
                         report.differences.append(Difference(name, profile.user_id, fields))
                 after = chunk[-1][0].user_id
                 advance(len(chunk))
-            orphans = await service.read(name, lambda session, game: log.users_without_profile(session, game.id))
+            orphans = await service.read(
+                name, lambda session, game: log.users_without_profile(session, game.id)
+            )
             report.differences += [Difference(name, user_id, ["profile is missing"]) for user_id in orphans]
     return report
 
 
-async def _compare_chunk(session: Session, game: LiveGame, after: str) -> list[tuple[Profile, bool, list[str]]]:
+async def _compare_chunk(
+    session: Session, game: LiveGame, after: str
+) -> list[tuple[Profile, bool, list[str]]]:
     stored = await profiles.in_order(session, game.id, after, users_at_once(game))
     folded = [Profile(game.id, profile.user_id, arrivals=profile.arrivals) for profile in stored]
     try:
@@ -72,7 +74,9 @@ async def _compare_chunk(session: Session, game: LiveGame, after: str) -> list[t
         truth = by_id[user_id]
         truth.open_decisions += status == "open"
         if status in ("open", "held"):
-            truth.exposure, truth.exposure_rest = money.accumulate(truth.exposure, truth.exposure_rest, exposure)
+            truth.exposure, truth.exposure_rest = money.accumulate(
+                truth.exposure, truth.exposure_rest, exposure
+            )
     return [
         (truth, game.is_outdated(profile), _differences(game, profile, truth))
         for profile, truth in zip(stored, folded, strict=True)
@@ -94,6 +98,9 @@ def _differences(game: LiveGame, profile: Profile, truth: Profile) -> list[str]:
         fields.append("state")
     # What lists show lags behind a change of the game, and with a context it depends on the moment.
     comparable = profile.revision == game.revision and not game.has_context
-    if comparable and abs(profile.confidence - game.scorer_for(profile.user_id).confidence(state)) > TOLERANCE:
+    if (
+        comparable
+        and abs(profile.confidence - game.scorer_for(profile.user_id).confidence(state)) > TOLERANCE
+    ):
         fields.append("confidence")
     return fields

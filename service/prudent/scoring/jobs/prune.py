@@ -35,7 +35,13 @@ class Inactive(NamedTuple):
 
 
 async def prune(
-    service: Service, game: str | None, days: float, advance: Callable[[int], None], *, debtors: bool, dry_run: bool
+    service: Service,
+    game: str | None,
+    days: float,
+    advance: Callable[[int], None],
+    *,
+    debtors: bool,
+    dry_run: bool,
 ) -> dict[str, int]:
     """Erase the users who have had no observation or decision for `days`. Returns how many, by game."""
     if math.isnan(days):
@@ -64,7 +70,9 @@ async def prune(
 
 async def _next_chunk(session: Session, game: LiveGame, after: str) -> list[Profile]:
     chunk, now = await profiles.in_order(session, game.id, after, users_at_once(game)), clock()
-    await bring_up_to_date(session, [game], [profile for profile in chunk if profile.lapses_at <= now], Folds())
+    await bring_up_to_date(
+        session, [game], [profile for profile in chunk if profile.lapses_at <= now], Folds()
+    )
     return chunk
 
 

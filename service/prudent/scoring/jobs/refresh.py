@@ -57,7 +57,9 @@ class Refresher:
                 continue
             with suppress(NotFoundError):  # deleted meanwhile
                 game = (await self._database.look_up(self._catalog.current))[row.name]
-                if await self._store_all(game, partial(profiles.outdated, revision=game.revision), game.weight):
+                if await self._store_all(
+                    game, partial(profiles.outdated, revision=game.revision), game.weight
+                ):
                     await self._database.write(partial(_mark_refreshed, game=game))
 
     async def sweep(self) -> None:

@@ -35,4 +35,6 @@ async def overrides(session: Session, game: LiveGame, paging: Paging) -> Page[Ov
     [after] = cursors.decode(paging.cursor, "overrides", [""])
     limit = cursors.fitting(paging.limit, 1000 + game.reply_bytes // 2)
     rows = await profiles.overrides(session, game.id, after, limit + 1)
-    return await cursors.page(rows, limit, "overrides", lambda row: row[:1], lambda row: presenting.override(*row))
+    return await cursors.page(
+        rows, limit, "overrides", lambda row: row[:1], lambda row: presenting.override(*row)
+    )

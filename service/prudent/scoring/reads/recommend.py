@@ -14,7 +14,6 @@ from prudent.scoring.engine.pace import Pace
 from prudent.scoring.engine.reader import Reader
 from prudent.store.rows import Profile, clock
 
-MAX_REPLY_BYTES = 48 * 1024 * 1024
 # A batch is read and answered this many bytes of profiles and replies at a time.
 STEP_BYTES = 256 * 1024
 
@@ -32,25 +31,24 @@ async def one(reader: Reader, name: str, user_id: str, asked: ChoiceQuery, calle
 async def many(
     reader: Reader, name: str, asked: RecommendationBatch, caller: Caller
 ) -> AsyncIterator[list[Recommendation]]:
-    """A few at a time, so that the caller can turn each few into bytes and let them go."""
+    """A few at a time, so that they are never all in memory. Any refusal comes before the first."""
     game, _ = await reader.profiles(name, (), caller)
     game.scorer.terms(asked.offers, asked.stake)
-    if len(asked.user_ids) > (most := MAX_REPLY_BYTES // game.reply_bytes):
-        raise InvalidError(
-            "batch_too_large", f"This game's replies are large, so a batch takes {most:,} users", status=413
-        )
     sent = asked.features or {}
     if strangers := sent.keys() - asked.user_ids:
         raise InvalidError(
             "invalid_field", f"features: {quoted(min(strangers))} is not in user_ids", field="features"
         )
-    step, pace = max(1, STEP_BYTES // (game.state_bytes + game.reply_bytes)), Pace()
+    values, pace = {}, Pace()
+    for user_id, own in sent.items():
+        values[user_id] = features.check(game.rules.features, own)
+        if pace.is_due():
+            await pace.rest()
+    step = max(1, STEP_BYTES // (game.state_bytes + game.reply_bytes))
     for start in range(0, len(asked.user_ids), step):
         game, found = await reader.profiles(name, asked.user_ids[start : start + step], caller)
-        terms, declared = game.scorer.terms(asked.offers, asked.stake), game.rules.features
-        questions = [
-            Question(terms, features.check(declared, sent.get(p.user_id)), bool(asked.explain)) for p in found
-        ]
+        terms = game.scorer.terms(asked.offers, asked.stake)
+        questions = [Question(terms, values.get(p.user_id), bool(asked.explain)) for p in found]
         now, given = clock(), []
         for case in zip(found, questions, await _levels(reader, game, found, questions), strict=True):
             given.append(advice.recommend(game, case[0], now, case[1], case[2])[0])
@@ -69,4 +67,6 @@ async def _levels(
     ]
     keys = [key for own in wanted for key in own]
     buckets, now = await reader.buckets.submit(keys, len(found)) if keys else {}, clock()
-    return [{key[1]: purse.left(game.budgets[key[1]], buckets.get(key), now) for key in own} for own in wanted]
+    return [
+        {key[1]: purse.left(game.budgets[key[1]], buckets.get(key), now) for key in own} for own in wanted
+    ]

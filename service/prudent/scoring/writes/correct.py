@@ -16,7 +16,9 @@ from prudent.store.rows import ObservationRow
 MAX_CORRECTIONS = 100
 
 
-async def correct(ledger: Ledger, game: LiveGame, user_id: str, sent: Correction, key: str | None) -> Corrected:
+async def correct(
+    ledger: Ledger, game: LiveGame, user_id: str, sent: Correction, key: str | None
+) -> Corrected:
     """One that is already made, or whose idempotency `key` has been seen, changes nothing."""
     if row := ledger.observations.get((game.id, user_id, sent.id)):
         if key is None or all(entry[4] != key for entry in presenting.corrections(row)):
@@ -51,7 +53,9 @@ def with_correction(ledger: Ledger, row: ObservationRow, key: str | None = None)
 def _change(
     ledger: Ledger, game: LiveGame, row: ObservationRow, sent: Correction, key: str | None
 ) -> ObservationRow:
-    changes = {"void": True} if sent.response is None else _relabel(ledger, game, row, sent.response, sent.payoff)
+    changes = (
+        {"void": True} if sent.response is None else _relabel(ledger, game, row, sent.response, sent.payoff)
+    )
     if row.void:
         return row
     if not changes:
@@ -84,7 +88,10 @@ def _relabel(
         raise InvalidError(
             "too_many_corrections", f"An observation takes {MAX_CORRECTIONS} corrections", field="id"
         )
-    return {"response": response, "payoff": _reprice(ledger, game, row, response) if payoff is None else payoff}
+    return {
+        "response": response,
+        "payoff": _reprice(ledger, game, row, response) if payoff is None else payoff,
+    }
 
 
 def _reprice(ledger: Ledger, game: LiveGame, row: ObservationRow, response: str) -> float:

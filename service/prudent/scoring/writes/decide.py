@@ -110,4 +110,6 @@ def _check_repeat(row: DecisionRow, sent: NewDecision) -> None:
         field = "features"
     else:
         return
-    raise ConflictError("id_conflict", f"Decision {quoted(row.id)} was made with different {field}", field=field)
+    raise ConflictError(
+        "id_conflict", f"Decision {quoted(row.id)} was made with different {field}", field=field
+    )

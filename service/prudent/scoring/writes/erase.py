@@ -18,7 +18,10 @@ async def erase(ledger: Ledger, game: LiveGame, user_id: str, must_exist: bool) 
     if must_exist and not known:
         raise NotFoundError("unknown_user", "This game has no such user", field="user_id")
     ledger.queue_logs()
-    ids = {*await log.latest_ids(session, user, IDS_MARKED), *await decisions.latest_ids(session, user, IDS_MARKED)}
+    ids = {
+        *await log.latest_ids(session, user, IDS_MARKED),
+        *await decisions.latest_ids(session, user, IDS_MARKED),
+    }
     digests = [game.digest("user", user_id), *(game.digest("row", user_id, row_id) for row_id in ids)]
     erasures.mark(session, digests, ledger.now)
     await forget(ledger, game, [user_id])

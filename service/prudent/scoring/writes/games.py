@@ -65,7 +65,9 @@ async def put(
     definition = RevisionRow(row.id, revision, game.model_dump_json(exclude_none=True), now, caller.name)
     games.put(session, row._replace(budgets_since=orjson.dumps(since).decode()), definition)
     catalog.note_change(session)
-    await events.append(session, [events.draft("game_changed", name, caller.name, revision=revision, changed=changed)])
+    await events.append(
+        session, [events.draft("game_changed", name, caller.name, revision=revision, changed=changed)]
+    )
     return stored(name, revision, game), old is None
 
 
@@ -117,7 +119,9 @@ async def refill(
         raise InvalidError("invalid_field", f"value: The budget {budget} is not by a feature", field="value")
     before = await limits.level(session, game, budget, value)
     budgets.fill(session, game.id, budget, None if value is None else limits.hashed(game, budget, value))
-    event = events.draft("budget_refilled", name, caller.name, budget=budget, amount=before.amount, left=before.left)
+    event = events.draft(
+        "budget_refilled", name, caller.name, budget=budget, amount=before.amount, left=before.left
+    )
     await events.append(session, [event])
     return await limits.level(session, game, budget, value)
 

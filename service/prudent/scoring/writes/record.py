@@ -154,7 +154,9 @@ def _payoff(
     offers = game.scorer.offers.names
     if sent.learn_only:
         if offer is not None or sent.payoff is not None:
-            raise InvalidError("invalid_field", "learn_only: Takes no offer and no payoff", field="learn_only")
+            raise InvalidError(
+                "invalid_field", "learn_only: Takes no offer and no payoff", field="learn_only"
+            )
         return 0.0
     # Money with no offer has to be meant, by `"learn_only": false`.
     if sent.payoff is not None and (offer is not None or sent.learn_only is False):
@@ -177,7 +179,9 @@ def _payoff(
         )
     if abs(payoff) > MAX_PAYOFF:
         raise InvalidError(
-            "payoff_required", "payoff: At this stake the table's passes 1e12, so send the right one", field="payoff"
+            "payoff_required",
+            "payoff: At this stake the table's passes 1e12, so send the right one",
+            field="payoff",
         )
     return payoff
 
