@@ -47,7 +47,8 @@ def upgrade() -> None:
     )
     _run(
         "UPDATE observations AS o SET offered_at = d.decided_at FROM decisions AS d"
-        " WHERE d.game_id = o.game_id AND d.user_id = o.user_id AND d.id = o.id AND d.decided_at < o.observed_at"
+        " WHERE d.game_id = o.game_id AND d.user_id = o.user_id AND d.id = o.id"
+        " AND d.decided_at < o.observed_at"
     )
     games = _run(
         "SELECT g.id, r.definition FROM games AS g"
@@ -59,7 +60,7 @@ def upgrade() -> None:
         _add_up(game_id)
 
 
-def _run(sql: str, **values: Any) -> sa.CursorResult[Any]:
+def _run(sql: str, **values: Any) -> sa.CursorResult[*tuple[Any, ...]]:
     return op.get_bind().execute(sa.text(sql), values)
 
 

@@ -24,7 +24,7 @@ _TEXT = re.compile(rf"[^\x00-\x1f\x7f-\x9f\ud800-\udfff]{{1,{MAX_TEXT}}}")
 def check(
     declared: Mapping[str, Kind] | None, sent: Mapping[str, Any] | None, *, as_text: bool = False
 ) -> Values | None:
-    """The values that were given. With `as_text`, as from a query string, numbers are read from their digits.
+    """The values that were given. With `as_text`, as from a query, numbers are read from their digits.
 
     >>> check({"score": "number", "card": "id"}, {"score": 640, "card": 17})
     {'score': 640.0, 'card': '17'}

@@ -202,7 +202,8 @@ class Game(Definition):
     def applied_to(self, stored: "Game | None") -> "Game":
         """The game that results from storing this one: what it leaves out is kept.
 
-        >>> Game(payoffs=BANKING_PAYOFFS, loss_limit=50).applied_to(BANKING.bare(decision_days=7)).decision_days
+        >>> edit = Game(payoffs=BANKING_PAYOFFS, loss_limit=50)
+        >>> edit.applied_to(BANKING.bare(decision_days=7)).decision_days
         7.0
         """
         if stored is None:

@@ -223,7 +223,7 @@ class Corrected:
 
 @dataclass
 class User:
-    """A row of the user list. It can lag for a while after a change of the game, and knows nothing of budgets."""
+    """A row of the user list. It can lag after a change of the game, and knows nothing of budgets."""
 
     user_id: str
     offer: str | None

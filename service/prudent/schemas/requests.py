@@ -35,7 +35,7 @@ class NewObservation:
     id: Id | None = None
     """Makes a retry safe. Unique per game and user; generated if absent."""
     observed_at: Time | None = None
-    """When the outcome became known; at most 5 minutes ahead. Default: now, or the user's latest if that is later."""
+    """When the outcome became known; at most 5 minutes ahead. Default: now, or the user's latest if later."""
     learn_only: StrictBool | None = None
     """True for history that teaches the model but books no money."""
     stake: Stake | None = None

@@ -27,7 +27,7 @@ def after(key: Sequence[sa.Column[Any]]) -> sa.Tuple:
     return sa.tuple_(*(sa.bindparam(f"after_{column.name}", type_=column.type) for column in key))
 
 
-def page(statement: sa.Select[Any], *key: sa.Column[Any]) -> sa.Select[Any]:
+def page(statement: sa.Select[*tuple[Any, ...]], *key: sa.Column[Any]) -> sa.Select[*tuple[Any, ...]]:
     return statement.where(sa.tuple_(*key) > after(key)).order_by(*key).limit(LIMIT)
 
 

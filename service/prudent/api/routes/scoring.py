@@ -119,7 +119,8 @@ async def recommend_batch(
 ) -> Reply:
     """The next offer for many users. This never writes."""
     steps = service.recommend_many(game, body, caller)
-    first = await anext(steps, [])  # any refusal comes now, while it can still be the reply
+    # Any refusal comes now, while it can still be the reply.
+    first: list[Recommendation] = await anext(steps, [])
     metrics.count_offers(first)
     if len(first) == len(body.user_ids):
         return json_reply(Recommendations(first))

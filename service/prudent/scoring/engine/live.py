@@ -58,7 +58,7 @@ class LiveGame:
         return profile.revision < self.basis and profile.revision != 0
 
     def digest(self, *parts: str) -> str:
-        """A keyed hash, to store in place of a person's id. It outlives the game, for one of the same name."""
+        """A keyed hash, to store in place of a person's id. It holds for any game of this name."""
         return blake2b("\0".join((self.name, *parts)).encode(), digest_size=16, key=self._secret).hexdigest()
 
     def buckets(self, features: Mapping[str, object] | None) -> dict[str, str]:

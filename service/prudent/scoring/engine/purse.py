@@ -1,7 +1,7 @@
 """A transaction's dealings with the budgets.
 
 Budgets are shared between users, so their rows are held as late and as seldom as can be. An outcome is
-never refused, so what it draws is only noted until the end. Only a decision that could draw holds them sooner.
+never refused, so what it draws is only noted until the end. A decision that could draw holds them sooner.
 """
 
 import math

@@ -1,7 +1,7 @@
 """Reading profiles and budgets for recommendations. Nothing here writes."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from prudent.core import evidence
 from prudent.errors import PrudentError
@@ -39,7 +39,12 @@ class Reader:
             for serve in (self._look_up, self._work_out, self._work_out)
         )
         self.buckets = Batcher[Sequence[BucketKey], Buckets](self._buckets, limit=limit, patience=patience)
-        self.lanes = self._stored, self._short_refolds, self._long_refolds, self.buckets
+        self.lanes: list[Batcher[Any, Any]] = [
+            self._stored,
+            self._short_refolds,
+            self._long_refolds,
+            self.buckets,
+        ]
 
     async def profiles(self, name: str, user_ids: Sequence[str], caller: Caller) -> Found:
         """The game, and each user's profile as it is now. An unknown user gets a newcomer's."""

@@ -134,7 +134,7 @@ def _admit(ledger: Ledger, games: Games, write: _Write, users: set[UserKey], ids
         if row_id is not None:
             ids.add((game.id, user_id, row_id))
         if sent and game.budgets:
-            named = {budget.by: sent[budget.by] for budget in game.budgets.values() if budget.by in sent}
+            named = {b.by: sent[b.by] for b in game.budgets.values() if b.by and b.by in sent}
             with suppress(InvalidError):  # the write itself will say so
                 ledger.sent_buckets += keys_of(game, features.check(game.rules.features, named))
     return game

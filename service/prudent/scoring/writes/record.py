@@ -194,6 +194,7 @@ def _check_settlement(decision: DecisionRow, sent: NewObservation) -> None:
         cure = '. If another offer was made, send "override": true' if field == "offer" else ""
         raise ConflictError(
             "id_conflict",
-            f"Decision {quoted(decision.id)} offered {quoted(decision.offer or '')}; its outcome must too{cure}",
+            f"Decision {quoted(decision.id)} offered {quoted(decision.offer or '')}; "
+            f"its outcome must too{cure}",
             field=field,
         )

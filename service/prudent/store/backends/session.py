@@ -109,7 +109,7 @@ class Session(ABC):
     def insert(
         self, table: sa.Table, rows: Sequence[Row], *, updating: Columns = (), adding: Columns = ()
     ) -> None:
-        """Insert whole rows. Where the key exists, set the columns in `updating`, and add to those in `adding`."""
+        """Insert whole rows. Where the key exists, set the columns in `updating` and add to `adding`."""
         for count, parameters in chunks(rows):
             self._pending.append(Statement(_insert(type(self), table, count, updating, adding), parameters))
 
