@@ -27,7 +27,7 @@ def payoffs(report):
 
 
 def expected(delay=0):
-    results = backtest.run(BANKING, History.of_rounds(USERS.responses), delay)
+    results = backtest.run(BANKING, History.of_rounds(USERS.responses), delay).results
     return {result.agent: result.payoff_per_observation for result in results}
 
 

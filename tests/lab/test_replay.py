@@ -7,10 +7,11 @@ import pytest
 from prudent.core.game import BANKING, Game
 from prudent.lab import backtest
 from prudent.lab.agents import Agent, Rule
+from prudent.lab.arena import Player
 from prudent.lab.history import History
 from prudent.lab.intervals import per_observation
-from prudent.lab.populations import draw
-from prudent.lab.replay import Player
+from prudent.lab.populations import Users, draw
+from prudent.lab.replay import Replay
 from tests import oracle
 from tests.core import cases
 
@@ -29,7 +30,7 @@ def by_the_oracle(game, responses, delay, decisions):
 
 @pytest.mark.parametrize("kind", cases.KINDS)
 @pytest.mark.parametrize(("delay", "decisions"), [(0, True), (1, True), (4, True), (4, False), (100, True)])
-def test_a_replay_makes_the_oracles_offers(kind, delay, decisions):
+def test_a_replay_and_a_simulation_make_the_oracles_offers(kind, delay, decisions):
     random = Random(f"{kind} {delay}")
     for _ in range(12):
         plain = cases.game(random, kind)
@@ -38,27 +39,34 @@ def test_a_replay_makes_the_oracles_offers(kind, delay, decisions):
         history = History.of_rows(
             (str(i), game.responses.index(b)) for i, own in enumerate(users) for b in own
         )
-        trace = Player(game, Agent(game.model), delay, decisions).play(history)
-
         offers, lowest = zip(*(by_the_oracle(plain, own, delay, decisions) for own in users), strict=True)
-        assert [[*game.offers, None][i] for i in trace.offer] == offers[0] + offers[1]
-        assert trace.lowest_balance.tolist() == list(lowest)
-        assert not decisions or min(lowest) >= -game.limit
+        if decisions:
+            books = Replay(game, history, delay).play(Agent(game.model))
+            assert [[*game.offers, None][i] for i in books.offers] == offers[0] + offers[1]
+            assert books.lowest_balance.tolist() == list(lowest)
+            assert min(lowest) >= -game.limit
+
+        responses = history.select(np.array([0])).responses[None]
+        policies = np.eye(len(game.responses))[responses]
+        scripted = Users(policies, responses, np.zeros(1, int), policies[0, 0], responses)
+        played = Player(game, Agent(game.model), delay, decisions).play(scripted)
+        assert [[*game.offers, None][i] for i in played.offers[0]] == offers[0]
+        assert min(0, played.balance.min()) == lowest[0]
 
 
 def test_combining_strategies_draws_from_a_mixed_maxmin():
     payoffs = {"left": {"a": 3, "b": -1}, "right": {"a": -1, "b": 1}}
     game = Game(payoffs=payoffs, model={"kind": "fixed", "confidence": 0.4}, loss_limit="off")
-    trace = Player(game, Agent(game.model, Rule.STRATEGIES)).play(
-        History.of_rounds(np.zeros((1, 20_000), int))
+    books = Replay(game, History.of_rounds(np.zeros((1, 20_000), int))).play(
+        Agent(game.model, Rule.STRATEGIES)
     )
-    assert np.mean(trace.offer == game.offers.index("left")) == pytest.approx(0.4 + 0.6 / 3, abs=0.01)
+    assert np.mean(books.offers == game.offers.index("left")) == pytest.approx(0.4 + 0.6 / 3, abs=0.01)
 
 
 def test_a_backtest_by_hand():
     # `profile` answers safe, risky, safe to the first user, and safe to the second.
     history = History.of_rows([("a", 0), ("a", 1), ("a", 2), ("b", 1)])
-    results = {result.agent: result for result in backtest.run(BANKING, history)}
+    results = {result.agent: result for result in backtest.run(BANKING, history).results}
     profile = results["profile"]
     assert results["game"].payoff_per_observation == 1 / 4
     assert (profile.payoff_per_observation, profile.difference, profile.worst_loss) == (-99 / 4, -25, 99.5)
@@ -70,11 +78,12 @@ def test_a_backtest_by_hand():
 
 def test_a_backtest_in_pieces_equals_one_whole(monkeypatch):
     history = History.of_rounds(draw("takeover", 50, 100, seed=0).responses)
-    whole = backtest.run(BANKING, history, delay=3)[-1]
+    whole = backtest.run(BANKING, history, delay=3)
     monkeypatch.setattr(backtest, "PIECE", 70)
-    pieces = backtest.run(BANKING, history, delay=3)[-1]
+    pieces = backtest.run(BANKING, history, delay=3)
     for name in ("payoff_per_observation", "margin", "log_loss", "worst_loss", "offers"):
-        assert getattr(pieces, name) == pytest.approx(getattr(whole, name))
+        assert getattr(pieces.results[-2], name) == pytest.approx(getattr(whole.results[-2], name))
+    assert vars(pieces.loss_limits[0]) == pytest.approx(vars(whole.loss_limits[0]))
 
 
 def test_the_interval_covers_the_truth_although_users_differ():

@@ -1,12 +1,17 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from prudent.core.game import BANKING, Game
-from prudent.lab import fitting, tuning
+from prudent.lab import backtest, candidates, contest, fitting, tuning
 from prudent.lab.agents import Agent
 from prudent.lab.history import History
+from prudent.lab.judging import Judge
+from prudent.lab.leaks import giveaways
 from prudent.lab.populations import draw
-from prudent.lab.replay import Player
+from prudent.lab.replay import Replay
+from tests.lab.histories import SHOP, orders
 
 LENDING = Game(payoffs={"lend": {"pay": 10, "steal": -1000}, "refuse": {"pay": 0, "steal": 0}})
 WIDE = Game(payoffs={f"offer{a}": {f"r{b:02}": a * (b - 14.0) for b in range(24)} for a in range(3)})
@@ -14,7 +19,7 @@ WIDE = Game(payoffs={f"offer{a}": {f"r{b:02}": a * (b - 14.0) for b in range(24)
 
 @pytest.fixture(autouse=True)
 def small_fits(monkeypatch):
-    monkeypatch.setattr(tuning, "FIT_SAMPLE", 8000)
+    monkeypatch.setattr(candidates, "FIT_SAMPLE", 8000)
 
 
 def from_policies(random, policies, lengths):
@@ -45,12 +50,19 @@ def streaks(random):
 
 
 def earned(game, history):
-    return Player(game, Agent(game.model)).play(history).payoff.mean()
+    offers = Replay(game.bare(budgets={}), history).play(Agent(game.model)).offers
+    return Judge(game, history).earnings(history, offers).mean
 
 
 @pytest.mark.parametrize(
     ("game", "shape"),
-    [(BANKING, long_con), (BANKING, one_or_two_events), (LENDING, rare_thieves), (WIDE, many_responses)],
+    [
+        (BANKING, long_con),
+        (BANKING, one_or_two_events),
+        (LENDING, rare_thieves),
+        (WIDE, many_responses),
+        (SHOP, orders),
+    ],
 )
 def test_the_promised_gain_comes_on_new_users(game, shape):
     random = np.random.default_rng(0)
@@ -59,7 +71,7 @@ def test_the_promised_gain_comes_on_new_users(game, shape):
     gain = earned(found.game, fresh) - earned(game, fresh)
     assert gain > 0
     assert gain == pytest.approx(trial.difference, abs=2 * trial.margin)
-    assert found.game.model_copy(update={"model": game.model}) == game
+    assert found.game.bare(model=game.model, budgets={}) == game
 
 
 def test_habits_are_found_where_there_are_some():
@@ -67,7 +79,7 @@ def test_habits_are_found_where_there_are_some():
     for i in range(1, 100):
         cheats[:, i] &= ~cheats[:, i - 1]  # never twice running
     found = tuning.tune(BANKING, History.of_rounds(cheats.astype(int)))
-    assert found.chosen == "adaptive-habits"
+    assert found.chosen in ("adaptive-habits", "context")
     assert list(found.game.model.after) == ["accept", "cheat"]
 
 
@@ -92,23 +104,80 @@ def test_a_clean_record_too_short_to_hold_a_theft_proves_nothing():
 
 def test_no_fit_sees_the_users_that_it_is_scored_on(monkeypatch):
     # Each user is known by the length of their history.
-    lengths, seen, scored = np.arange(1, 31), {}, []
-    train, earnings = tuning._train, tuning._earnings
+    lengths, seen, shared = np.arange(1, 31), {}, []
+    trainer, score = contest.Contest.trainer, contest.Contest.score
 
-    def spy_on_train(name, game, history, delay):
-        model = train(name, game, history, delay).model_copy()
-        seen[id(model)] = model, set(history.lengths)
-        return model
+    def spy_on_trainer(self, history):
+        seen[made := trainer(self, history)] = set(history.lengths)
+        return made
 
-    def spy_on_earnings(game, model, history, delay):
-        if id(model) in seen:
-            scored.append(seen[id(model)][1] & set(history.lengths))
-        return earnings(game, model, history, delay)
+    def spy_on_score(self, fitted, names, history):
+        shared.append(seen[fitted] & set(history.lengths))
+        return score(self, fitted, names, history)
 
-    monkeypatch.setattr(tuning, "_train", spy_on_train)
-    monkeypatch.setattr(tuning, "_earnings", spy_on_earnings)
+    monkeypatch.setattr(contest.Contest, "trainer", spy_on_trainer)
+    monkeypatch.setattr(contest.Contest, "score", spy_on_score)
     tuning.tune(BANKING, History(np.arange(lengths.sum()) % 3, lengths))
-    assert scored == [set()] * tuning.FOLDS * len(tuning.CANDIDATES)
+    assert shared == [set()] * contest.FOLDS
+
+
+def test_features_that_matter_are_found_and_listed_and_the_game_gets_a_budget():
+    history = orders(0)
+    found = tuning.tune(SHOP, history)
+    assert (found.chosen, next(iter(found.importance))) == ("context", "score")
+    assert "card" not in found.importance
+    assert found.latest.difference > found.latest.margin
+    assert found.game.budgets == {"total": found.budget}
+    assert backtest.run(found.game, orders(1)).budgets.honest.users_affected == 0
+
+
+@pytest.mark.parametrize("limits", [{"loss_limit": "off"}, {"budgets": {"own": {"amount": 1}}}])
+def test_no_budget_is_added_to_a_game_without_a_limit_or_with_a_budget(limits):
+    game = SHOP.bare(**limits)
+    found = tuning.tune(game, orders(0, size=2000))
+    assert (found.chosen, found.budget, found.game.budgets) == ("context", None, game.budgets)
+
+
+def test_features_of_pure_noise_win_nothing():
+    found = tuning.tune(SHOP, orders(0, risk=lambda *_: -3))
+    assert found.chosen not in ("game", "context")
+    assert tuning.tune(found.game, orders(1, risk=lambda *_: -3)).chosen == "game"
+
+
+def test_what_has_stopped_being_true_does_not_win():
+    history = orders(0, risk=lambda score, _, day: np.where(day < 292, -4, 4) * score - 2)
+    found = tuning.tune(SHOP, history)
+    context = found.results[-1]
+    assert (context.proven, context.objection) == (True, "behind on the latest period")
+    assert found.chosen != "context"
+
+
+def test_a_model_behind_a_single_offer_does_not_win_however_much_it_gains():
+    found = tuning.tune(SHOP, orders(0, users=1000, risk=lambda *_: -3))
+    results = {result.agent: result for result in found.results}
+    assert (results["adaptive-stock"].proven, results["adaptive-stock"].objection) == (
+        True,
+        "behind a single offer",
+    )
+    assert results[found.chosen].payoff_per_observation > 0.99 * found.single_offer.payoff_per_observation
+
+
+@pytest.mark.parametrize(
+    ("name", "column", "leaks"),
+    [
+        ("noise", lambda unpaid, noise: unpaid * np.exp(noise), True),
+        ("noise", lambda unpaid, noise: np.where(unpaid, noise, np.nan), True),
+        ("noise", lambda unpaid, noise: 6 * unpaid + noise, True),
+        ("country", lambda unpaid, noise: np.where(noise > 2.8, 1 - unpaid, unpaid), True),
+        ("noise", lambda unpaid, noise: 2 * unpaid + noise, False),
+        ("country", lambda unpaid, noise: np.arange(len(noise)), False),
+        ("card", lambda unpaid, noise: unpaid, False),
+    ],
+)
+def test_a_feature_that_gives_away_the_response_is_noticed(name, column, leaks):
+    history = orders(0, risk=lambda score, *_: score - 3.5)
+    features = {**history.features, name: 1.0 * column(history.responses, history.features["noise"])}
+    assert giveaways(SHOP, replace(history, features=features)) == ({name: "unpaid"} if leaks else {})
 
 
 def test_the_fit_recovers_the_hazard_and_the_fraud():
@@ -122,5 +191,5 @@ def test_a_fit_for_late_outcomes_forecasts_them_better():
     random = np.random.default_rng(0)
     history, fresh = streaks(random), streaks(random)
     prompt, late = (fitting.fit(BANKING, history, delay) for delay in (0, 10))
-    chances = [Player(BANKING, Agent(model), delay=10).play(fresh).chance for model in (prompt, late)]
+    chances = [Replay(BANKING, fresh, delay=10).forecast(Agent(model)).chance for model in (prompt, late)]
     assert np.log(chances[1]).mean() > np.log(chances[0]).mean()

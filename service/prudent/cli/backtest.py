@@ -1,15 +1,12 @@
 """`prudent backtest`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from prudent import DEFAULT_URL
-from prudent.cli.options import DEFAULT_GAME, GameName, Json, Url
-from prudent.cli.output import print_json, print_table, progress
-from prudent.cli.reading import reads_history
-from prudent.cli.replaying import (
+from prudent.cli.lab import (
     Delay,
     GameFile,
     HistoryFile,
@@ -18,10 +15,18 @@ from prudent.cli.replaying import (
     gain,
     load,
     print_assumptions,
+    print_thin,
+    shares,
 )
+from prudent.cli.options import DEFAULT_GAME, GameName, Json, Url
+from prudent.cli.output import print_json, print_table, progress
+from prudent.cli.reading import reads_history
 from prudent.files.reading import Reading
 
-OFFERS_SHOWN = 3
+if TYPE_CHECKING:
+    from prudent.core.game import Game
+    from prudent.lab.backtest import Backtest, Result
+    from prudent.lab.limit_costs import BudgetCost
 
 
 @reads_history
@@ -37,47 +42,73 @@ def backtest(
     reading: Reading,
 ) -> None:
     """Replay history, and show what the game and each standard agent would have earned."""
-    from prudent.lab import backtest
+    from prudent.lab import assumptions, backtest
 
-    game, _, history = load(file, game_file, url, name, reading)
+    game, _, history, _, report = load(file, game_file, url, name, reading)
     if out:
         out.mkdir(parents=True, exist_ok=True)
     with progress("Replaying", 1) as advance:
-        results = backtest.run(game, history, delay, advance)
+        found = backtest.run(game, history, delay, advance)
     if out:
         from prudent.lab.plots import write_backtest
 
-        write_backtest(results, out)
+        write_backtest(found.results, out)
 
-    limit, assumptions = "off" if game.loss_limit == "off" else game.limit, backtest.assumptions(delay)
+    limit = "off" if game.loss_limit == "off" else game.limit
+    assumed = [*assumptions.assumptions(game, history, delay), *assumptions.on_budgets(game, history)]
     if json:
-        size = {"users": history.users, "observations": history.observations}
-        print_json(
-            {**size, "loss_limit": limit, "delay": delay, "assumptions": assumptions, "results": results}
-        )
+        size = {"users": history.users, "observations": history.observations, "read": report}
+        print_json({**size, "loss_limit": limit, "delay": delay, "assumptions": assumed, **vars(found)})
         return
-    places = decimals(results)
+    places = decimals(found.results)
     print(f"{history.observations:,} observations of {history.users:,} users. Loss limit: {limit}.")
     print("Payoff is per observation. Gain is over the game as configured, with a 95% interval.\n")
-    rows = [
-        [
-            r.agent,
-            figure(r.payoff_per_observation, places),
-            gain(r, places),
-            figure(r.log_loss, 3),
-            figure(r.worst_loss, max(0, places - 2)),
-            _mix(r.offers),
-        ]
-        for r in results
-    ]
+    rows = [_row(result, found, places) for result in found.results]
     print_table(["Agent", "Payoff", "Gain", "Log loss", "Worst user's loss", "Offers"], rows)
-    print_assumptions(assumptions)
+    print_thin(found.results)
+    if found.loss_limits:
+        print("\nThe game at other loss limits:\n")
+        rows = [
+            [
+                ("off" if at.loss_limit == "off" else f"{at.loss_limit:,.15g}")
+                + " (now)" * (at.loss_limit == limit),
+                figure(at.payoff_per_observation, places),
+                _amount(at.worst_loss, places),
+            ]
+            for at in found.loss_limits
+        ]
+        print_table(["Loss limit", "Payoff", "Worst user's loss"], rows)
+    if found.budgets:
+        _print_budgets(game, found.budgets, places)
+    print_assumptions(assumed)
     if out:
         print(f"\nThe plots are in {out}")
 
 
-def _mix(offers: dict[str, float]) -> str:
-    shares = [*offers.items(), ("(no offer)", round(1 - sum(offers.values()), 12))]
-    made = sorted((pair for pair in shares if pair[1] > 0), key=lambda pair: -pair[1])
-    parts = [f"{offer} {share:.0%}" if share >= 0.01 else f"{offer} <1%" for offer, share in made]
-    return ", ".join(parts[:OFFERS_SHOWN]) + (", ..." if parts[OFFERS_SHOWN:] else "")
+def _amount(value: float, places: int, sign: str = "") -> str:
+    return figure(value, max(0, places - 2), sign)
+
+
+def _row(result: "Result", found: "Backtest", places: int) -> list[str]:
+    interval = f" ± {figure(result.payoff_margin, places)}" if found.doubly_robust else ""
+    return [
+        result.agent,
+        figure(result.payoff_per_observation, places) + interval,
+        gain(result, places),
+        figure(result.log_loss, 3),
+        _amount(result.worst_loss, places),
+        shares({**result.offers, "(no offer)": 1 - sum(result.offers.values())}) if result.offers else "n/a",
+    ]
+
+
+def _print_budgets(game: "Game", cost: "BudgetCost", places: int) -> None:
+    print(f"\nWhat the budgets change. Honest users are those who never responded {game.hostile}.\n")
+    rows = [
+        [who, f"{e.users_affected:,} of {e.users:,}", f"{e.offers_changed:,}", _amount(e.payoff, places, "+")]
+        for who, e in (("Honest", cost.honest), ("Others", cost.others))
+    ]
+    print_table(["Users", "Affected", "Offers changed", "Total payoff"], rows)
+    print()
+    for name, budget in (game.budgets or {}).items():
+        used, each = _amount(cost.most_used[name], places), f" for one {budget.by}" if budget.by else ""
+        print(f"{name}: at most {used} of {budget.amount:,.15g} was in use{each}.")

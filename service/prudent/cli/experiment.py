@@ -5,9 +5,9 @@ from typing import Annotated
 
 import typer
 
+from prudent.cli.lab import Delay, figure
 from prudent.cli.options import Json
 from prudent.cli.output import print_json, print_table, progress
-from prudent.cli.replaying import Delay, figure
 
 
 def experiment(
@@ -21,11 +21,21 @@ def experiment(
     seed: Annotated[int, typer.Option(min=0, help="The same seed gives the same figures.")] = 0,
     loss_limit: Annotated[float | None, typer.Option(help="Left out: off, as in the paper.")] = None,
     delay: Delay = 0,
+    pilot: Annotated[
+        int | None,
+        typer.Option(
+            min=20, metavar="USERS", help="Run a pilot on this many other users, and add the agent `tuned`."
+        ),
+    ] = None,
+    explore: Annotated[
+        float, typer.Option(min=0.001, max=1, help="The share of the pilot's offers that are random.")
+    ] = 0.5,
     out: Annotated[Path | None, typer.Option(help="A folder for the per-round data and the plots.")] = None,
     json: Json = False,
 ) -> None:
     """Play the paper's agents, and the adaptive model, against simulated users."""
-    from prudent.lab import experiment, populations
+    from prudent.lab import experiment, pilots, populations
+    from prudent.lab.agents import SIMULATED, Agent
 
     names = [populations.check(name) for name in dict.fromkeys(population or populations.POPULATIONS)]
     game = experiment.banking(loss_limit)
@@ -34,7 +44,13 @@ def experiment(
     results = []
     with progress("Playing", users * len(names)) as advance:
         for name in names:
-            results += experiment.run(name, users, rounds, seed, game=game, delay=delay, advance=advance)
+            agents, table = dict(SIMULATED), game
+            if pilot:
+                table = pilots.tuned(game, name, pilot, rounds, seed, explore=explore, delay=delay)
+                agents["tuned"] = Agent(table.model)
+            results += experiment.run(
+                name, users, rounds, seed, game=table, agents=agents, delay=delay, advance=advance
+            )
     if out:
         from prudent.lab.plots import write_experiment
 
@@ -47,6 +63,7 @@ def experiment(
             "seed": seed,
             "loss_limit": game.loss_limit,
             "delay": delay,
+            **({"pilot": pilot, "explore": explore} if pilot else {}),
         }
         rows = [{key: value for key, value in vars(r).items() if key != "rounds"} for r in results]
         print_json({**settings, "results": rows})

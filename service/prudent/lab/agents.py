@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from prudent.core.jit import Floats
+from prudent.core.jit import Floats, step
+from prudent.core.layout import CONFIDENCE, PROFILE, SCORE
 from prudent.core.models import Adaptive, Fixed, LogLoss, Model, Wang
 
 
@@ -57,3 +58,19 @@ def maxmin(payoffs: Floats) -> Floats:
         bounds=[(0, None)] * offers + [(None, None)],
     )
     return np.asarray(solution.x)[:offers]
+
+
+@step
+def rank(values: Floats, worst: Floats, mix: Floats, luck: float, scores: Floats) -> None:
+    """Fill in each offer's score: the rule's, or that of `STRATEGIES` given the cumulative maxmin `mix`."""
+    confidence, drawn = values[CONFIDENCE, 0], False
+    for offer in range(len(worst)):
+        if not len(mix):
+            scores[offer] = values[SCORE, offer]
+        elif luck < confidence:
+            scores[offer] = values[PROFILE, offer]
+        elif not drawn and luck - confidence < mix[offer] * (1 - confidence):
+            # Above the safest offer, which is made if this one is withheld.
+            scores[offer], drawn = worst[-1] + abs(worst[-1]) + abs(worst[0]) + 1, True
+        else:
+            scores[offer] = worst[offer]

@@ -1,16 +1,22 @@
-"""Replaying history: what each agent would have earned, had it made the offers."""
+"""What each agent would have earned on a history, had it made the offers."""
 
+import math
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from prudent.core.game import Game
-from prudent.core.jit import Floats
+from prudent.core.jit import Floats, Integers
 from prudent.lab.agents import STANDARD, Agent
 from prudent.lab.history import History
 from prudent.lab.intervals import per_observation
-from prudent.lab.replay import Player
+from prudent.lab.judging import Earnings, Judge
+from prudent.lab.limit_costs import AtLimit, BudgetCost, LimitCosts
+from prudent.lab.replay import Replay
 from prudent.lab.threads import in_parallel
 
 PIECE = 100_000
@@ -31,61 +37,109 @@ class Band:
 class Result:
     agent: str
     payoff_per_observation: float
+    payoff_margin: float
+    """Half the width of the payoff's 95% interval over users; NaN for one user."""
     difference: float
     """From the game as configured, per observation."""
     margin: float
-    """Half the width of the difference's 95% interval over users; NaN for one user."""
+    """Of the difference."""
     log_loss: float
-    """Bits per observation. The paper's models are judged by their profile."""
+    """Bits per observation. The paper's models are judged by their profile. NaN with no forecast."""
     worst_loss: float
-    """The furthest that any user's balance fell below zero."""
+    """The furthest that any user's balance fell below zero. NaN where other offers' responses are unknown."""
     offers: dict[str, float]
     """Each offer's share. What is missing from 1 is where every offer was withheld."""
+    thin: dict[str, float]
+    """The part of `offers` that the history tried too seldom to judge."""
     calibration: list[Band]
 
 
-def assumptions(delay: int) -> list[str]:
-    late = f"Each outcome is known {delay} of that user's offers later; open offers count as exposure."
-    return [
-        "Each response would have been the same whatever the offer.",
-        late if delay else "Each outcome is known at once, before that user's next offer (see --delay).",
-        "Every observation is priced by the game's table at a stake of 1.",
-    ]
+@dataclass(frozen=True)
+class Backtest:
+    results: list[Result]
+    """The game as configured, each standard agent, the best single offer, and what was recorded."""
+    doubly_robust: bool
+    loss_limits: list[AtLimit]
+    budgets: BudgetCost | None
+
+
+class _Part(NamedTuple):
+    """One agent's replay of one piece of a history."""
+
+    earnings: Earnings
+    worst_loss: float
+    bits: float = math.nan
+    bands: Floats = np.zeros((4, len(BANDS) + 1))
 
 
 def run(
     game: Game, history: History, delay: int = 0, advance: Callable[[float], None] = lambda share: None
-) -> list[Result]:
-    """The game as configured, then each standard agent, all under the game's loss limit."""
-    agents = {"game": Agent(game.model), **STANDARD}
-    hostile, size = game.responses.index(game.hostile), history.observations
+) -> Backtest:
+    agents, judge = {"game": Agent(game.model), **STANDARD}, Judge(game, history)
+    single, costs = judge.best_single_offer(history), LimitCosts(game, history, judge)
+    parts: defaultdict[str, list[_Part]] = defaultdict(list)
+    own_offers: list[Integers] = []
 
-    def replay(name: str) -> tuple[Floats, float, float, Floats, Floats]:
-        player = Player(game, agents[name], delay)
-        totals, bits, lowest = [], 0.0, 0.0
-        offers, bands = np.zeros(len(game.offers)), np.zeros((3, len(BANDS) + 1))
-        for seed, piece in enumerate(history.pieces(PIECE)):
-            trace = player.play(piece, seed=seed)
-            totals.append(piece.totals(trace.payoff))
-            bits -= np.log2(trace.chance).sum()
-            lowest = min(lowest, trace.lowest_balance.min())
-            offers += np.bincount(trace.offer[trace.offer >= 0], minlength=len(offers))
-            band = BANDS.searchsorted(trace.hostile_chance)
-            weights = None, trace.hostile_chance, piece.responses == hostile
-            bands += [np.bincount(band, weight, len(BANDS) + 1) for weight in weights]
-            advance(piece.observations / size / len(agents))
-        return np.concatenate(totals), float(bits), float(lowest), offers, bands
-
-    replays = dict(zip(agents, in_parallel(replay, agents), strict=True))
-    return [
-        Result(
-            name,
-            float(totals.sum()) / size,
-            *per_observation(totals - replays["game"][0], history.lengths),
-            log_loss=bits / size,
-            worst_loss=abs(lowest),
-            offers=dict(zip(game.offers, (offers / size).tolist(), strict=True)),
-            calibration=[Band(int(n), forecast / n, seen / n) for n, forecast, seen in bands.T.tolist() if n],
+    def play(replay: Replay, seed: int, name: str) -> _Part:
+        piece, forecasts = replay.history, replay.forecast(agents[name], seed)
+        books, mass = replay.settle(forecasts.scores), judge.mass(piece)
+        if name == "game":
+            own_offers.append(books.offers)
+            costs.add(replay, forecasts.scores, books)
+        band, came = BANDS.searchsorted(forecasts.hostile_chance), piece.responses == hostile
+        sums = mass > 0, mass, mass * forecasts.hostile_chance, mass * came
+        advance(piece.observations / history.observations / len(agents))
+        return _Part(
+            judge.earnings(piece, books.offers),
+            books.worst_loss,
+            judge.bits(piece, forecasts.chance).sum(),
+            np.array([np.bincount(band, values, len(BANDS) + 1) for values in sums]),
         )
-        for name, (totals, bits, lowest, offers, bands) in replays.items()
-    ]
+
+    hostile = game.responses.index(game.hostile)
+    # Budgets tie every user to the others, so then the history is one piece.
+    for seed, piece in enumerate(history.pieces(history.observations if game.budgets else PIECE)):
+        replay = Replay(game, piece, delay)
+        for name, part in zip(agents, in_parallel(partial(play, replay, seed), agents), strict=True):
+            parts[name].append(part)
+        books = replay.single(single, loss_limit="off", budgets=None)
+        always = _Part(judge.earnings(piece, books.offers), books.worst_loss)
+        parts[f"always-{game.offers[single]}"].append(always)
+
+    own = Earnings.join(part.earnings for part in parts["game"])
+    results = [_result(name, pieces, judge, own) for name, pieces in parts.items()]
+    if history.payoffs is not None:
+        results += _recorded(game, history, history.payoffs, judge, np.concatenate(own_offers))
+    return Backtest(results, judge.doubly_robust, costs.at_limits, costs.budgets)
+
+
+def _result(name: str, parts: list[_Part], judge: Judge, own: Earnings) -> Result:
+    earned, bands = Earnings.join(part.earnings for part in parts), sum(part.bands for part in parts)
+    return Result(
+        name,
+        *per_observation(earned.payoff, earned.mass),
+        *earned.over(own),
+        log_loss=float(sum(part.bits for part in parts) / earned.mass.sum()),
+        worst_loss=math.nan if judge.doubly_robust else max(part.worst_loss for part in parts),
+        offers=judge.mix(earned),
+        thin=judge.thin(earned),
+        calibration=[Band(int(n), f / mass, seen / mass) for n, mass, f, seen in np.transpose(bands) if n],
+    )
+
+
+def _recorded(game: Game, history: History, payoffs: Floats, judge: Judge, offers: Integers) -> list[Result]:
+    """What the history itself booked, beside what the game's `offers` earn on the same rows."""
+    mass, booked = judge.mass(history), np.nan_to_num(payoffs)
+    counted = (mass > 0) & ~np.isnan(payoffs)
+    if not counted.any():
+        return []
+    # The recorded offers are as common as they were, so no row stands for more than itself.
+    own = judge.earnings(history, offers, counted / np.where(counted & (not judge.doubly_robust), mass, 1))
+    earned = own._replace(payoff=history.totals(booked * counted))
+    running = booked.cumsum()
+    balances = running - (running - booked)[history.starts].repeat(history.lengths)
+    made = np.zeros(0, np.int64) if history.offers is None else history.offers[counted]
+    shares = np.bincount(made[made >= 0], minlength=len(game.offers)) / counted.sum()
+    mix = dict(zip(game.offers, shares.tolist(), strict=True)) if shares.any() else {}
+    figures = (*per_observation(earned.payoff, earned.mass), *earned.over(own))
+    return [Result("recorded", *figures, math.nan, max(0.0, -float(balances.min())), mix, {}, [])]

@@ -36,12 +36,13 @@ def schedule(history: History, delay: int = 0) -> Schedule:
     return found
 
 
-def across_users(history: History, plan: Schedule) -> Integers:
-    """The positions of all users' events, earliest first. Without times, users take turns of two events."""
-    if history.observed_at is not None:
-        return plan.times.argsort(kind="stable")
-    turns = np.arange(len(plan.events)) - (2 * history.starts).repeat(2 * history.lengths)
-    return (turns // 2).argsort(kind="stable")
+def across_users(history: History, plan: Schedule) -> Schedule:
+    """All users' events, earliest first. Without times, the users take turns of two events."""
+    keys = plan.times
+    if history.observed_at is None:
+        keys = (np.arange(len(keys)) - (2 * history.starts).repeat(2 * history.lengths)) // 2
+    order = keys.argsort(kind="stable")
+    return Schedule(plan.events[order], plan.times[order])
 
 
 class Situations(NamedTuple):

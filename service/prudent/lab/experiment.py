@@ -12,9 +12,8 @@ from prudent.core.jit import Floats
 from prudent.errors import from_validation
 from prudent.lab import populations
 from prudent.lab.agents import SIMULATED, Agent
-from prudent.lab.history import History
+from prudent.lab.arena import Player
 from prudent.lab.intervals import margin
-from prudent.lab.replay import UNPROVOKED, Player, Truth
 from prudent.lab.threads import in_parallel
 
 # Observations in one piece of work. It must not depend on the machine, for each piece has its own seed.
@@ -68,17 +67,13 @@ def run(
         count = min(at_once, users - first)
         for_users, for_agents = np.random.SeedSequence([seed, stream, first]).spawn(2)
         drawn = populations.draw(population, count, rounds, for_users)
-        provoked = [populations.CHEAT if drawn.cheats_on(offer) else UNPROVOKED for offer in game.offers]
-        truth = Truth(drawn.policies.reshape(count * rounds, -1), np.array(provoked))
         sums, squares, lowest = [], [], []
         for player in players:
-            trace = player.play(History.of_rounds(drawn.responses), truth, for_agents)
-            series = [
-                s.reshape(count, rounds) for s in (trace.expected, trace.confidence, trace.accurateness)
-            ]
+            played = player.play(drawn, for_agents)
+            series = played.expected, played.confidence, played.accurateness
             sums.append([values.sum(axis=0) for values in series])
             squares.append(np.square(series[0].sum(axis=1)).sum())
-            lowest.append(trace.lowest_balance.min())
+            lowest.append(played.balance.min())
         return count, np.array(sums), np.array(squares), np.array(lowest)
 
     sums, squares, lowest = (

@@ -89,9 +89,14 @@ class History:
             return np.ones(self.observations)
         return 1 / np.nan_to_num(self.probabilities, nan=1.0)
 
-    def totals(self, values: Floats) -> Floats:
+    @property
+    def amounts(self) -> Floats:
+        """Each observation's stake."""
+        return np.ones(self.observations) if self.stakes is None else self.stakes
+
+    def totals(self, values: Floats | Flags) -> Floats:
         """Each user's sum of a value that every observation has."""
-        return np.add.reduceat(values, self.starts)
+        return np.add.reduceat(values, self.starts, dtype=np.float64)
 
     def select(self, users: Integers, longest: int = sys.maxsize) -> "History":
         """These users, in this order, with at most their first `longest` observations."""

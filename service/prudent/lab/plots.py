@@ -13,6 +13,7 @@ from prudent.lab import backtest, experiment
 
 # Okabe and Ito's colours, which stay apart under colour blindness.
 STYLES = {
+    "tuned": ("#000000", "-"),
     "oracle": ("#999999", ":"),
     "game": ("#000000", "-"),
     "default": ("#000000", "--"),
@@ -28,7 +29,7 @@ STYLES = {
 }
 HYBRIDS = ("wang", "logloss-1", "logloss-0.9", "logloss-0.8")
 PAPER = ("default", "profile", *HYBRIDS)
-BEYOND = ("oracle", "profile", "logloss-0.9", "adaptive")
+BEYOND = ("oracle", "profile", "logloss-0.9", "adaptive", "tuned")
 # Each plot of payoffs: its file, its population and its agents.
 PAYOFFS = [
     ("figure-4-stepping", "stepping", PAPER),
@@ -36,7 +37,7 @@ PAYOFFS = [
     ("figure-6-malicious", "malicious", PAPER),
     ("figure-7-strategies", "stepping", ("default", "profile", "logloss-0.9", "strategies")),
     ("safe-prior", "stepping", ("profile", "profile-safe", "logloss-0.9", "logloss-0.9-safe")),
-    *((name, name, BEYOND) for name in ("long-con", "takeover", "mostly-honest")),
+    *((name, name, BEYOND) for name in ("long-con", "takeover", "mostly-honest", "tempted")),
 ]
 FEWEST_IN_BAND = 20
 
@@ -73,7 +74,8 @@ def write_experiment(results: Sequence[experiment.Result], folder: Path) -> None
         if (population, "profile") in rounds:
             with _plot(folder / f"{name}.png", f"Against {population} users", "Round", "Mean payoff") as axes:
                 for agent in agents:
-                    _line(axes, agent, rounds[population, agent][0].tolist())
+                    if (population, agent) in rounds:
+                        _line(axes, agent, rounds[population, agent][0].tolist())
     if ("stepping", "profile") in rounds:
         with _plot(
             folder / "figure-3-confidence.png", "Confidence in stepping users", "Round", "Mean"

@@ -45,15 +45,16 @@ class Users:
     tempted_policy: Policies
     tempted_responses: NDArray[np.int64]
     changes_id: bool = False
-    """Whether they drop an id once it has cheated, and go on under a new one."""
+    """Whether they drop an id once its cheat is known, and go on under a new one."""
     lures: Mapping[str | None, int] = field(default_factory=lambda: {"safe": 0, "risky": 2})
     """0 for an offer that cannot lose, 2 for the riskiest, and 1 for any other."""
 
     def facing(self, payoffs: Mapping[str, Mapping[str, float]]) -> "Users":
         """The same users at another table than the banking game's."""
         worst = {offer: min(row.values()) for offer, row in payoffs.items()}
-        lures = {offer: (w < 0) * (1 + (w == min(worst.values()))) for offer, w in worst.items()}
-        return replace(self, lures={None: 0, **lures})
+        lures: dict[str | None, int] = {None: 0}
+        lures |= {offer: (w < 0) * (1 + (w == min(worst.values()))) for offer, w in worst.items()}
+        return replace(self, lures=lures)
 
     def tempts(self, offer: str | None, user: int | slice = slice(None)) -> NDArray[np.bool_]:
         return self.weakness[user] + self.lures.get(offer, 1) > 2

@@ -1,178 +1,113 @@
-"""Playing an agent against users, through the same compiled rule that the service answers with."""
+"""Replaying a history through the compiled rule that the service answers with.
 
-from decimal import Decimal
+What a model learns does not depend on the money. So a replay forecasts once, and can then keep the books
+under any number of limits.
+"""
+
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from prudent.core import rule
 from prudent.core.game import Game
-from prudent.core.jit import Flags, Floats, Integers, loop, step
+from prudent.core.jit import Floats, Integers, loop
+from prudent.core.layout import HOSTILE, values_in
+from prudent.core.limits import Limits
 from prudent.core.scorer import Scorer
-from prudent.lab.agents import Agent, Rule, maxmin
+from prudent.lab import books, clock
+from prudent.lab.agents import Agent, Rule, maxmin, rank
 from prudent.lab.history import History
-
-UNPROVOKED = -1
-
-
-class Truth(NamedTuple):
-    """What only a simulation knows."""
-
-    policies: Floats
-    """A row per observation: the distribution that its response was drawn from."""
-    provoked: Integers
-    """For each offer, the response that it always gets, or `UNPROVOKED`."""
+from prudent.lab.inputs import encoded
 
 
-class Trace(NamedTuple):
-    """What happened at each observation."""
+class Forecasts(NamedTuple):
+    """By observation, from what was known when its offer was made."""
 
-    offer: Integers
-    payoff: Floats
-    confidence: Floats
+    scores: Floats
+    """A column per offer. The highest that the limits allow is made."""
     chance: Floats
-    """The forecast probability of the response that came."""
+    """Of the response that came."""
     hostile_chance: Floats
-    expected: Floats
-    """In a simulation, the offer's expected payoff under the true policy."""
-    accurateness: Floats
-    """In a simulation, the paper's 1 - expdev."""
-    lowest_balance: Floats
-    """One for each user."""
 
 
-class _Table(NamedTuple):
-    payoffs: Floats
-    worst: Floats
-    hostile: int
-    limit: float
-    # Books are kept in whole units of the table's last decimal, so that they add up as the service's do.
-    units: float
-    booked: Floats
-    at_risk: Floats
-
-
-class Player:
-    """An agent at a game's table. Threads may share one.
-
-    Each outcome is known `delay` offers late. With `decisions`, the open ones count as exposure.
+class Replay:
+    """A history at a game's table. Threads may share one.
 
     >>> from prudent.core.game import BANKING
-    >>> trace = Player(BANKING, Agent(BANKING.model)).play(History.of_rounds(np.zeros((1, 8), int)))
-    >>> trace.payoff.tolist()
-    [0.5, 0.5, 0.5, 0.5, 0.5, 0.5, 30.0, 30.0]
+    >>> replay = Replay(BANKING, History.of_rounds(np.zeros((1, 8), int)))
+    >>> [BANKING.offers[i] for i in replay.play(Agent(BANKING.model)).offers][-3:]
+    ['safe', 'risky', 'risky']
     """
 
-    def __init__(self, game: Game, agent: Agent, delay: int = 0, decisions: bool = True) -> None:
-        scorer = self._scorer = Scorer(game.model_copy(update={"model": agent.model}))
-        self._rule, self._delay = agent.rule, delay
-        self._maxmin = maxmin(scorer.payoffs).cumsum() if agent.rule == Rule.STRATEGIES else np.zeros(0)
-        decimals = max(-int(Decimal(repr(p)).as_tuple().exponent) for p in scorer.payoffs.ravel().tolist())
-        units = 10.0**decimals if decimals < 10 else 1.0
-        booked = np.round(scorer.payoffs * units) if decimals < 10 else scorer.payoffs
-        at_risk = -booked.min(axis=1).clip(max=0) * decisions
-        hostile = game.responses.index(game.hostile)
-        self._table = _Table(scorer.payoffs, scorer.worst, hostile, game.limit, units, booked, at_risk)
+    def __init__(self, game: Game, history: History, delay: int = 0) -> None:
+        self.game, self.history = game, history
+        self._plan = clock.schedule(history, delay)
+        self._situations = clock.situations(history, self._plan, game.decision_days)
+        # What another offer would have booked is then unknown.
+        self._as_recorded = bool(game.offer_matters) and bool(history.randomised.any())
 
-    def play(
-        self, history: History, truth: Truth | None = None, seed: int | np.random.SeedSequence = 0
-    ) -> Trace:
-        size, (offers, responses) = history.observations, self._table.payoffs.shape
-        truth = truth or Truth(np.zeros((0, responses)), np.full(offers, UNPROVOKED))
-        luck = np.random.default_rng(seed).random(size if self._rule == Rule.STRATEGIES else 0)
-        lengths = [size] * 4 + [len(truth.policies)] * 2 + [history.users]
-        trace = Trace(np.empty(size, np.int64), *map(np.zeros, lengths))
-        _play(
-            self._scorer.parameters, self._scorer.newcomer, int(self._rule), self._maxmin, luck,
-            self._table, self._delay, history.responses.copy(), history.lengths, truth, trace,
+    def forecast(self, agent: Agent, seed: int = 0) -> Forecasts:
+        scorer, history = Scorer(self.game.model_copy(update={"model": agent.model})), self.history
+        size, mixes = history.observations, agent.rule == Rule.STRATEGIES
+        found = Forecasts(np.empty((size, len(scorer.worst))), np.empty(size), np.empty(size))
+        _forecast(
+            scorer.parameters, scorer.newcomer, np.zeros(scorer.work_size), scorer.worst,
+            maxmin(scorer.payoffs).cumsum() if mixes else np.zeros(0),
+            np.random.default_rng(seed).random(size if mixes else 0),
+            self._plan.events, *self._situations, history.lengths, history.responses,
+            np.full(size, rule.NO_OFFER) if history.offers is None else history.offers,
+            history.amounts, encoded(scorer, history), *found,
         )  # fmt: skip
-        return trace
+        return found
 
+    def settle(self, scores: Floats, **limits: object) -> books.Books:
+        """The offers that these scores lead to, under the game's `loss_limit` and `budgets`, or others."""
+        game = self.game.model_copy(update=limits)
+        plan = self._common_plan if game.budgets else self._plan
+        return books.keep(game, self.history, plan, scores, as_recorded=self._as_recorded)
 
-@step
-def _true_value(payoffs: Floats, offer: int, truth: Truth, i: int) -> float:
-    if truth.provoked[offer] == UNPROVOKED:
-        return rule.expected(payoffs, offer, truth.policies[i])
-    value: float = payoffs[offer, truth.provoked[offer]]
-    return value
+    def single(self, offer: int, **limits: object) -> books.Books:
+        """One offer for everyone, or the safest where that is withheld."""
+        return self.settle(np.eye(len(self.game.offers))[[offer]], **limits)
 
+    def play(self, agent: Agent) -> books.Books:
+        return self.settle(self.forecast(agent).scores)
 
-@step
-def _combine_strategies(
-    values: Floats, worst: Floats, available: Flags, confidence: float, maxmin: Floats, luck: float
-) -> int:
-    if luck < confidence:
-        return rule.choose(values[rule.PROFILE], worst, available)
-    for offer in range(len(worst)):
-        if luck - confidence < maxmin[offer] * (1 - confidence):
-            if available[offer]:
-                return offer
-            break
-    return rule.choose(worst, worst, available)
+    @property
+    def first_rows(self) -> Integers:
+        """The observation of each user's first offer."""
+        return self._plan.events[2 * self.history.starts]
+
+    @cached_property
+    def _common_plan(self) -> clock.Schedule:
+        """Only budgets tie one user's offers to another's."""
+        return clock.across_users(self.history, self._plan)
 
 
 @loop
-def _play(
-    parameters: Floats, newcomer: Floats, kind: int, maxmin: Floats, luck: Floats,
-    table: _Table, delay: int, responses: Integers, lengths: Integers, truth: Truth, trace: Trace,
+def _forecast(
+    parameters: Floats, newcomer: Floats, work: Floats, usual_worst: Floats, mix: Floats, luck: Floats,
+    events: Integers, now: Integers, open_decisions: Integers, last_decided_at: Integers,
+    lengths: Integers, responses: Integers, offers: Integers, stakes: Floats, features: Floats,
+    scores: Floats, chance: Floats, hostile_chance: Floats,
 ) -> None:  # fmt: skip
-    payoffs, worst, hostile, limit, units, booked, at_risk = table
-    offers = len(worst)
-    state, beliefs, values = newcomer.copy(), np.zeros((2, payoffs.shape[1])), np.zeros((3, offers))
-    allowed, available = np.ones(offers, np.bool_), np.ones(offers, np.bool_)
+    state, worst, allowed = newcomer.copy(), usual_worst.copy(), np.ones(len(usual_worst), np.bool_)
+    values, no_limits = values_in(parameters, work), Limits(0.0, 0.0, np.inf, np.inf)
     for user, end in enumerate(lengths.cumsum()):
-        start = end - lengths[user]
-        state[:] = newcomer
-        balance = exposure = final = lowest = 0.0
-        for i in range(start, end):
-            offer, confidence, _ = rule.recommend(
-                parameters, payoffs, worst, allowed, limit,
-                state, balance / units, exposure / units, beliefs, values, available,
-            )  # fmt: skip
-            if kind == Rule.STRATEGIES.value:
-                offer = _combine_strategies(values, worst, available, confidence, maxmin, luck[i])
-            elif kind == Rule.ORACLE.value:
-                for other in range(offers):
-                    values[rule.HYBRID, other] = _true_value(payoffs, other, truth, i)
-                offer = rule.choose(values[rule.HYBRID], worst, available)
-
-            if offer != rule.NO_OFFER:
-                if truth.provoked[offer] != UNPROVOKED:
-                    responses[i] = truth.provoked[offer]
-                exposure += at_risk[offer]
-                final += booked[offer, responses[i]]
-                lowest = min(lowest, final)
-                trace.payoff[i] = payoffs[offer, responses[i]]
-            trace.offer[i], trace.confidence[i] = offer, confidence
-            trace.chance[i] = rule.chance(parameters, beliefs, confidence, responses[i])
-            trace.hostile_chance[i] = rule.chance(parameters, beliefs, confidence, hostile)
-            if len(truth.policies):
-                trace.expected[i] = 0.0 if offer == rule.NO_OFFER else _true_value(payoffs, offer, truth, i)
-                deviation = 0.0
-                for b in range(payoffs.shape[1]):
-                    deviation += abs(beliefs[rule.PROFILE, b] - truth.policies[i, b]) * truth.policies[i, b]
-                trace.accurateness[i] = 1 - deviation
-
-            known = i - delay
-            if known >= start:
-                rule.learn(parameters, state, responses[known])
-                settled = trace.offer[known]
-                if settled != rule.NO_OFFER:
-                    balance += booked[settled, responses[known]]
-                    exposure -= at_risk[settled]
-        trace.lowest_balance[user] = lowest / units
-
-
-@loop
-def chances(parameters: Floats, newcomer: Floats, width: int, responses: Integers, lengths: Integers,
-            targets: Integers) -> Floats:  # fmt: skip
-    """The probability that the model gives each target, before it learns the response beside it."""
-    state, beliefs, found = newcomer.copy(), np.zeros((2, width)), np.empty(len(responses))
-    for user, end in enumerate(lengths.cumsum()):
-        state[:] = newcomer
-        for i in range(end - lengths[user], end):
-            found[i] = rule.chance(
-                parameters, beliefs, rule.forecast(parameters, state, beliefs)[0], targets[i]
-            )
-            rule.learn(parameters, state, responses[i])
-    return found
+        for place in range(len(state)):
+            state[place] = newcomer[place]
+        for at in range(2 * (end - lengths[user]), 2 * end):
+            i = events[at]
+            if i < 0:
+                rule.learn(parameters, state, responses[~i], offers[~i], stakes[~i], now[~i])
+                continue
+            for column in range(features.shape[1]):
+                work[column] = features[i, column]
+            for offer in range(len(worst)):
+                worst[offer] = usual_worst[offer] * stakes[i]
+            moment = (stakes[i], now[i], open_decisions[i], last_decided_at[i])
+            rule.recommend(parameters, state, moment, worst, allowed, no_limits, rule.NO_LUCK, work)
+            rank(values, worst, mix, luck[i] if len(mix) else 0.0, scores[i])
+            chance[i] = rule.chance(parameters, work, offers[i], responses[i])
+            hostile_chance[i] = rule.chance(parameters, work, offers[i], int(parameters[HOSTILE]))

@@ -1,7 +1,7 @@
 """What the lab's commands share: their flags, and a game with its history from files or from the service."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, NamedTuple
 
@@ -15,9 +15,10 @@ from prudent.files.reading import Reading
 
 if TYPE_CHECKING:
     from prudent.core.game import Game
-    from prudent.lab.backtest import Result
+    from prudent.lab import backtest, tuning
     from prudent.lab.history import History
-    from prudent.lab.tuning import Trial
+
+    Result = backtest.Result | tuning.Result
 
 HistoryFile = Annotated[
     Path | None, typer.Argument(help="History, as `import` reads it. Left out: the service's log.")
@@ -28,7 +29,7 @@ Delay = Annotated[
     typer.Option(
         min=0,
         max=10**9,
-        help="Each outcome is known this many of the user's offers later. Open offers count as exposure.",
+        help="For a history without offered_at: each outcome is known this many of the user's offers later.",
     ),
 ]
 
@@ -38,9 +39,15 @@ class Loaded(NamedTuple):
     revision: int | None
     """Of a game that came from the service."""
     history: "History"
+    observations: int
+    """Before any sampling."""
+    report: dict[str, object]
+    """What was read and ignored."""
 
 
-def load(file: Path | None, game_file: Path | None, url: str, name: str, reading: Reading) -> Loaded:
+def load(
+    file: Path | None, game_file: Path | None, url: str, name: str, reading: Reading, *, sample: bool = False
+) -> Loaded:
     from prudent.client import Client
     from prudent.core.game import Names
     from prudent.lab.history import History
@@ -64,10 +71,10 @@ def load(file: Path | None, game_file: Path | None, url: str, name: str, reading
             history = History.of_rows((row.user_id, index(row.response)) for row in log if not row.void)
     if not history.observations:
         raise InvalidError("no_history", f"{file or f'The game {name}'} has no observations to replay")
-    return Loaded(game, revision, history)
+    return Loaded(game, revision, history, history.observations, {})
 
 
-def decimals(rows: "Iterable[Result | Trial]") -> int:
+def decimals(rows: "Iterable[Result]") -> int:
     """The places that give the largest payoff four digits."""
     largest = max(abs(row.payoff_per_observation) for row in rows)
     return min(12, max(0, 4 - math.ceil(math.log10(largest or 1))))
@@ -77,10 +84,26 @@ def figure(value: float, places: int, sign: str = "") -> str:
     return "n/a" if math.isnan(value) else f"{value:{sign}z,.{places}f}"
 
 
-def gain(row: "Result | Trial", places: int) -> str:
+def gain(row: "Result", places: int) -> str:
     return (
         "" if row.agent == "game" else f"{figure(row.difference, places, '+')} ± {figure(row.margin, places)}"
     )
+
+
+def shares(parts: Mapping[str, float], most: int = 3) -> str:
+    """
+    >>> shares({"safe": 0.2, "normal": 0.0, "risky": 0.799, "other": 0.001})
+    'risky 80%, safe 20%, other <1%'
+    """
+    some = sorted((pair for pair in parts.items() if pair[1] > 1e-12), key=lambda pair: -pair[1])
+    texts = [f"{name} {share:.0%}" if share >= 0.01 else f"{name} <1%" for name, share in some]
+    return ", ".join(texts[:most]) + (", ..." if texts[most:] else "")
+
+
+def print_thin(rows: "Iterable[Result]") -> None:
+    """Name the agents whose estimates rest, for more than a trifle, on offers that were seldom tried."""
+    if lines := [f"{row.agent}: {shares(row.thin)}" for row in rows if sum(row.thin.values()) >= 0.01]:
+        print("\nThe history is too thin to judge these offers. Explore more:", *lines, sep="\n- ")
 
 
 def print_assumptions(sentences: Iterable[str]) -> None:

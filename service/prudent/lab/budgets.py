@@ -1,0 +1,90 @@
+"""A game's budgets during a replay, drawn on and given back to by the service's rule."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from prudent.core.fields import NEVER
+from prudent.core.game import Budget
+from prudent.core.jit import Floats, Integers, step
+from prudent.core.limits import refilled
+from prudent.lab.history import History
+
+NO_CLAIM = -1
+
+
+class Pots(NamedTuple):
+    """A pot is a budget, or one value of a budget with `by`. A claim is what one user drew from one pot."""
+
+    budget: Integers
+    amount: Floats
+    rate: Floats
+    used: Floats
+    used_at: Integers
+    peak: Floats
+    """The most that each pot ever had in use."""
+    claims: Integers
+    """By observation and budget. `NO_CLAIM` where the observation lacks the budget's feature."""
+    first_claim: Integers
+    """By user, whose claims lie together."""
+    pot: Integers
+    drawn: Floats
+
+
+def full_pots(budgets: list[Budget], history: History) -> Pots:
+    pots, sizes = np.full((history.observations, len(budgets)), -1), [0]
+    for b, budget in enumerate(budgets):
+        unknown = np.full(history.observations, math.nan if budget.by else 0.0)
+        values = history.features.get(budget.by or "", unknown)
+        distinct, places = np.unique(values[known := ~np.isnan(values)], return_inverse=True)
+        pots[known, b] = sum(sizes) + places
+        sizes.append(len(distinct))
+    count, claims, applies = sum(sizes), np.full_like(pots, NO_CLAIM), pots >= 0
+    keys, claims[applies] = np.unique((history.owners[:, None] * count + pots)[applies], return_inverse=True)
+    of_budget = np.arange(len(budgets)).repeat(sizes[1:])
+    return Pots(
+        of_budget,
+        np.array([budget.amount for budget in budgets], float)[of_budget],
+        np.array([budget.rate for budget in budgets], float)[of_budget],
+        np.zeros(count), np.full(count, NEVER), np.zeros(count),
+        claims, keys.searchsorted(np.arange(history.users + 1) * count), keys % max(count, 1),
+        np.zeros(len(keys)),
+    )  # fmt: skip
+
+
+@step
+def _used(pots: Pots, pot: int, now: int) -> float:
+    return refilled(pots.used[pot], pots.rate[pot], float(now - pots.used_at[pot]))
+
+
+@step
+def least_left(pots: Pots, row: int, now: int) -> float:
+    left = math.inf
+    for claim in pots.claims[row]:
+        if claim != NO_CLAIM:
+            left = min(left, pots.amount[pots.pot[claim]] - _used(pots, pots.pot[claim], now))
+    return left
+
+
+@step
+def _move(pots: Pots, claim: int, change: float, now: int) -> float:
+    """Draw, or give back no more than was drawn. Returns what remains of the change."""
+    pot, moved = pots.pot[claim], max(change, -pots.drawn[claim])
+    pots.drawn[claim] += moved
+    pots.used[pot], pots.used_at[pot] = max(0.0, _used(pots, pot, now) + moved), now
+    pots.peak[pot] = max(pots.peak[pot], pots.used[pot])
+    rest: float = change - moved
+    return rest
+
+
+@step
+def follow(pots: Pots, user: int, row: int, change: float, now: int) -> None:
+    """Follow a change in a user's shortfall. A fall goes back to the row's own pots first."""
+    for budget, own in enumerate(pots.claims[row]):
+        rest = change if own == NO_CLAIM else _move(pots, own, change, now)
+        for claim in range(pots.first_claim[user], pots.first_claim[user + 1]):
+            if rest >= 0:
+                break
+            if pots.budget[pots.pot[claim]] == budget:
+                rest = _move(pots, claim, rest, now)

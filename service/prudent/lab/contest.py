@@ -1,0 +1,88 @@
+"""Scoring candidates on observations that their fits never saw: other users', and later ones."""
+
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from prudent.core.game import Game
+from prudent.core.jit import Floats
+from prudent.lab.agents import Agent
+from prudent.lab.candidates import CANDIDATES, Trainer
+from prudent.lab.history import History
+from prudent.lab.judging import Earnings, Judge
+from prudent.lab.replay import Replay
+from prudent.lab.threads import in_parallel
+
+FOLDS = 3
+FEWEST_USERS = 20
+LATEST = 0.2  # the share of the observations that is the latest period
+SINGLE = "single offer"
+
+
+class Score(NamedTuple):
+    earnings: Earnings
+    bits: Floats
+    """Each user's log loss."""
+
+
+class Period(NamedTuple):
+    start: int
+    trainer: Trainer
+    """On the outcomes that were known by then."""
+    counted: Floats
+    """1 for the offers from then on."""
+
+
+class Contest:
+    """Each score comes with `SINGLE`'s: the best single offer, wherever the loss limit allows it."""
+
+    def __init__(self, game: Game, history: History, delay: int) -> None:
+        self.game, self.history, self.delay = game.model_copy(update={"budgets": None}), history, delay
+        self.judge = Judge(game, history)
+        self.single = self.judge.best_single_offer(history)
+
+    def trainer(self, history: History) -> Trainer:
+        return Trainer(self.game, history, self.delay)
+
+    def on_other_users(self, advance: Callable[[float], None]) -> dict[str, Score]:
+        folds = np.arange(self.history.users) % FOLDS
+
+        def held_out(fold: int) -> dict[str, Score]:
+            trainer = self.trainer(self.history.select(np.flatnonzero(folds != fold)))
+            scores = self.score(trainer, CANDIDATES, self.history.select(np.flatnonzero(folds == fold)))
+            advance(1 / FOLDS)
+            return scores
+
+        parts = list(in_parallel(held_out, range(FOLDS)))
+        return {
+            name: Score(
+                Earnings.join(p[name].earnings for p in parts), np.hstack([p[name].bits for p in parts])
+            )
+            for name in parts[0]
+        }
+
+    def latest_period(self) -> Period | None:
+        """None unless the history has times, and enough users before the period and in it."""
+        history = self.history
+        if history.observed_at is None:
+            return None
+        offered = history.observed_at if history.offered_at is None else history.offered_at
+        judged = self.judge.mass(history) > 0
+        start = int(np.quantile(offered[judged], 1 - LATEST, method="lower"))
+        known, later = history.observed_at < start, offered >= start
+        if min(np.count_nonzero(history.totals(side & judged)) for side in (known, later)) < FEWEST_USERS:
+            return None
+        return Period(start, self.trainer(history.where(known)), later.astype(np.float64))
+
+    def score(
+        self, trainer: Trainer, names: Iterable[str], history: History, counted: Floats | float = 1.0
+    ) -> dict[str, Score]:
+        replay, judge = Replay(self.game, history, self.delay), self.judge
+        single = judge.earnings(history, replay.single(self.single).offers, counted)
+        scores = {SINGLE: Score(single, np.full(history.users, np.nan))}
+        for name in names:
+            forecasts = replay.forecast(Agent(trainer.fit(name).model))
+            earned = judge.earnings(history, replay.settle(forecasts.scores).offers, counted)
+            scores[name] = Score(earned, judge.bits(history, forecasts.chance, counted))
+        return scores
