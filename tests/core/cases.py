@@ -1,11 +1,15 @@
 """Seeded games, models and histories."""
 
-from prudent.core.evidence import Evidence
+from prudent.core.evidence import Evidence, Situation
+from prudent.core.fields import DAY, NEVER
 from prudent.core.game import BANKING_PAYOFFS, Game
 from prudent.core.limits import Limits
+from prudent.core.models.inputs import WORDS, Fact
 from prudent.core.scorer import Scorer
 
 KINDS = ["logloss", "wang", "fixed", "adaptive", "habits"]
+CONTEXTS = ["context", "offers"]
+FEATURES = {"score": "number", "country": "category", "card": "id"}
 
 
 def banking(model=None, **settings):
@@ -59,7 +63,82 @@ def model(random, kind, responses):
     return {"kind": kind, "prior": prior, "prior_strength": random.uniform(0.1, 10), **setting}
 
 
+def correction(random, inputs, trees=6, depth=4):
+    nodes = []
+    for _ in range(trees):
+        width = 1
+        for level in range(depth + 1):
+            splits = [level == 0 or (level < depth and random.random() < 0.7) for _ in range(width)]
+            nodes += [random.choice(inputs) if split else -1 for split in splits]
+            width = 2 * sum(splits)
+
+    def effects(count):
+        return [random.uniform(-0.4, 0.4) for _ in range(count)]
+
+    knots = [sorted({random.uniform(-2, 9) for _ in range(random.randint(1, 6))}) for _ in range(8)]
+    return {
+        "curves": [
+            {"input": random.choice(inputs), "knots": at, "effects": effects(len(at)), "unknown": 0.3}
+            for at in knots
+        ],
+        "trees": {
+            "input": nodes,
+            "threshold": [random.choice([1, 2, random.random(), random.uniform(-2, 9)]) for _ in nodes],
+            "unknown_left": [random.random() < 0.5 for _ in nodes],
+            "value": effects(len(nodes)),
+        },
+    }
+
+
+def context(random, responses, offers=()):
+    """It reads every input there is. With `offers`, some of them were tried."""
+    facts = [fact for fact in WORDS if offers or fact < Fact.OFFER]
+    names = list(dict.fromkeys(fact.named(b) for fact in facts for b in responses))
+    inputs = [{"name": "score"}, {"name": "country", "categories": ["DE", "de", "FR"]}]
+    inputs += [{"name": name} for name in names]
+
+    def corrections(count):
+        corrected = random.sample(responses, random.randint(1, len(responses)))
+        return {b: correction(random, [0, 1, *range(count)]) for b in corrected}
+
+    made = {"inputs": inputs, "corrections": corrections(2 + sum(not n.startswith("offer") for n in names))}
+    if offers:
+        tried = random.sample(offers, random.randint(max(1, len(offers) - 1), len(offers)))
+        made["offers"] = {"tried": tried, "corrections": corrections(len(inputs)), "horizon": 7}
+    return made
+
+
+def situation(random):
+    features = {
+        "score": random.uniform(-3, 10),
+        "country": random.choice(["DE", "de", "FR", "XX"]),
+        "card": "7",
+    }
+    now, decided = (random.choice([NEVER, random.randint(0, 9 * DAY)]) for _ in range(2))
+    return Situation(now, random.randint(0, 3), decided, dict(random.sample(list(features.items()), 2)))
+
+
+def outcomes(random, game, longest=20):
+    """A history with offers, stakes and times."""
+    offers, timed = [*game["payoffs"], None, "gone"], random.random() < 0.8
+    return [
+        Evidence(
+            b,
+            random.choice(offers),
+            0,
+            random.uniform(0.1, 9),
+            random.randint(0, 5 * DAY) if timed else NEVER,
+        )
+        for b in history(random, game, longest)
+    ]
+
+
 def game(random, kind):
+    if kind in CONTEXTS:
+        made = game(random, random.choice(["adaptive", "habits"]))
+        offers = list(made["payoffs"]) if kind == "offers" else ()
+        made["model"]["context"] = context(random, list(next(iter(made["payoffs"].values()))), offers)
+        return {**made, "features": FEATURES, "offer_matters": bool(offers)}
     responses = random.sample(["pay", "Late", "default", "leave", "ärger"], random.randint(2, 5))
     offers = random.sample(["big", "Small", "mid", "none"], random.randint(1, 4))
     return {

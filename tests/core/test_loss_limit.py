@@ -46,7 +46,7 @@ def test_off_withholds_nothing():
     assert cases.verdict(scorer, scorer.newcomer, -1e15).offer == "risky"
 
 
-@pytest.mark.parametrize("kind", cases.KINDS)
+@pytest.mark.parametrize("kind", cases.KINDS + cases.CONTEXTS)
 def test_no_user_takes_more_than_the_limit(kind):
     random, closest = Random(kind), []
     for _ in range(40):

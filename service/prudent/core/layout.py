@@ -4,21 +4,21 @@
 because every further argument of a compiled call costs more than the rule's own arithmetic.
 """
 
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
-import numba
-
+from prudent.core.arrays import inline, table
 from prudent.core.features import MAX_FEATURES
-from prudent.core.jit import F, Floats, step
+from prudent.core.jit import Floats, step
 
 # The head of `parameters`. Those that end in _AT say where a part starts, and are 0 if it is absent.
 (
     FAMILY, OFFERS, RESPONSES, HOSTILE, HAS_AVERAGE_USER, EXPLORE,
-    BY_OFFER,  # whether each offer has beliefs of its own
-    MODEL_AT, CONTEXT_AT,  # in `parameters`
-    FACTS_AT, RECORD_AT,  # in `state`
+    INPUTS, TRIED, HORIZON,  # of the context
+    MODEL_AT, SLOTS_AT, RECIPE_AT, CONTEXT_AT, RANKS_AT, OFFER_PART_AT,  # in `parameters`, after the payoffs
+    FACTS_AT, RECORD_AT,  # in `state`, after the model's own
+    ROW_AT, EFFECTS_AT, SHIFTS_AT, ROOM_AT, SUMS_AT, AHEAD_AT,  # in `work`, after the beliefs
     HEAD,
-) = range(12)  # fmt: skip
+) = range(24)  # fmt: skip
 
 # Rows of `values`, which has a column per offer. The first three are also the rows of `beliefs`.
 PROFILE, DEFAULT, HYBRID, LEARNING, SCORE, CONFIDENCE, WITHHELD, AVAILABLE, ROWS = range(9)
@@ -40,39 +40,44 @@ class Built(NamedTuple):
     """Whether the default is a distribution, and not the worst case."""
 
 
-def view(function: F) -> F:
-    """Compile a function that returns part of an array. A `step` cannot, so callers inline this."""
-    return cast(F, numba.njit(inline="always")(function))
+@inline
+def part(parameters: Floats, array: Floats, at: int) -> Floats:
+    """An array from the start of one of its parts."""
+    return array[int(parameters[at]) :]
 
 
-@view
+@inline
 def payoffs_in(parameters: Floats) -> Floats:
     offers, responses = int(parameters[OFFERS]), int(parameters[RESPONSES])
-    return parameters[HEAD : HEAD + offers * responses].reshape(offers, responses)
+    return table(parameters, HEAD, offers, responses)
 
 
-@view
+@inline
 def values_in(parameters: Floats, work: Floats) -> Floats:
     """`work` starts with the features, then has this table, then the beliefs."""
     offers = int(parameters[OFFERS])
-    return work[MAX_FEATURES : MAX_FEATURES + ROWS * offers].reshape(ROWS, offers)
+    return table(work, MAX_FEATURES, ROWS, offers)
 
 
 @step
 def beliefs_at(parameters: Floats, offer: int) -> int:
-    if offer >= 0 and not parameters[BY_OFFER]:
+    if offer >= 0 and not parameters[TRIED]:
         offer = SITUATED
     if offer == SITUATED and not parameters[CONTEXT_AT]:
         offer = PLAIN
     return MAX_FEATURES + int(ROWS * parameters[OFFERS] + (offer - PLAIN) * 3 * parameters[RESPONSES])
 
 
-@view
+@inline
 def beliefs_in(parameters: Floats, work: Floats, offer: int) -> Floats:
     """The profile, the default and the forecast of the response to an offer, with a column per response."""
     start, responses = beliefs_at(parameters, offer), int(parameters[RESPONSES])
-    return work[start : start + 3 * responses].reshape(3, responses)
+    return table(work, start, 3, responses)
 
 
-def work_size(offers: int, responses: int) -> int:
-    return MAX_FEATURES + ROWS * offers + (offers - PLAIN) * 3 * responses
+@step
+def expected(payoffs: Floats, offer: int, distribution: Floats, stake: float) -> float:
+    total = 0.0
+    for response in range(len(distribution)):
+        total += distribution[response] * (payoffs[offer, response] * stake)
+    return total

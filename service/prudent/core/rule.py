@@ -5,28 +5,35 @@
 
 import math
 
+from prudent.core import learning
+from prudent.core.arrays import inline
 from prudent.core.jit import Flags, Floats, step
 from prudent.core.layout import (
     AVAILABLE,
     CONFIDENCE,
+    CONTEXT_AT,
     DEFAULT,
     EXPLORE,
-    FACTS_AT,
     HAS_AVERAGE_USER,
+    HORIZON,
     HYBRID,
     LEARNING,
     PLAIN,
     PROFILE,
-    RESPONSES,
     SCORE,
+    SITUATED,
+    TRIED,
     WITHHELD,
     Moment,
     beliefs_in,
+    expected,
     payoffs_in,
     values_in,
 )
 from prudent.core.limits import FREE, Limits, withholder
-from prudent.core.models import facts, families
+from prudent.core.models import families, rows, tilt
+
+__all__ = ["NO_LUCK", "NO_OFFER", "chance", "choose", "expected", "explore", "forecast", "learn", "recommend"]
 
 NO_OFFER = -1
 NO_LUCK = -1.0
@@ -34,21 +41,34 @@ NO_LUCK = -1.0
 ROUNDING = 2e-15
 
 
-@step
-def learn(
-    parameters: Floats, state: Floats, response: int, offer: int, stake: float, offered_at: int
-) -> None:
-    """Update a user's state in place. The offer may be `NO_OFFER`, and the time `NEVER`."""
-    families.learn(parameters, state, response)
-    if parameters[FACTS_AT]:
-        own = state[int(parameters[FACTS_AT]) :]
-        facts.learn(own, int(parameters[RESPONSES]), response, stake, offered_at)
+learn = families.learn
+
+
+@inline
+def _situate(parameters: Floats, state: Floats, moment: Moment, work: Floats) -> tuple[float, bool]:
+    """Fill in the beliefs that belong to no offer. Returns the confidence, and whether it is defined."""
+    plain = beliefs_in(parameters, work, PLAIN)
+    confidence, defined = families.forecast(parameters, state, plain)
+    if parameters[CONTEXT_AT]:
+        situated = beliefs_in(parameters, work, SITUATED)
+        confidence = tilt.situate(parameters, state, moment, plain, confidence, work, situated)
+    if parameters[TRIED]:
+        rows.sum_record(parameters, state, work)
+    return confidence, defined
+
+
+@inline
+def _offered(parameters: Floats, offer: int, confidence: float, work: Floats) -> float:
+    if offer == NO_OFFER or not parameters[TRIED]:
+        return confidence
+    situated, own = beliefs_in(parameters, work, SITUATED), beliefs_in(parameters, work, offer)
+    return tilt.offered(parameters, offer, rows.NEITHER, 0, situated, confidence, work, own)
 
 
 @step
 def forecast(parameters: Floats, state: Floats, moment: Moment, offer: int, work: Floats) -> float:
     """Fill in the beliefs about one offer, or about `NO_OFFER`, for `chance`. Returns the confidence."""
-    return families.forecast(parameters, state, beliefs_in(parameters, work, PLAIN))[0]
+    return _offered(parameters, offer, _situate(parameters, state, moment, work)[0], work)
 
 
 @step
@@ -56,14 +76,6 @@ def chance(parameters: Floats, work: Floats, offer: int, response: int) -> float
     """The probability of a response to an offer, after `forecast` for that offer or after `recommend`."""
     probability: float = beliefs_in(parameters, work, offer)[HYBRID, response]
     return probability
-
-
-@step
-def expected(payoffs: Floats, offer: int, distribution: Floats, stake: float) -> float:
-    total = 0.0
-    for response in range(len(distribution)):
-        total += distribution[response] * (payoffs[offer, response] * stake)
-    return total
 
 
 @step
@@ -80,7 +92,7 @@ def choose(values: Floats, worst: Floats, available: Floats) -> int:
 
 
 @step
-def _explore(best: int, available: Floats, share: float, luck: float) -> tuple[int, float]:
+def explore(best: int, available: Floats, share: float, luck: float) -> tuple[int, float]:
     """The offer that this luck gives, and the probability that it had."""
     count = 0
     for offer in range(len(available)):
@@ -107,8 +119,9 @@ def recommend(
     Returns the offer, the confidence, whether that is defined, and the offer's probability.
     """
     payoffs, values, stake = payoffs_in(parameters), values_in(parameters, work), moment[0]
-    confidence, defined = families.forecast(parameters, state, beliefs_in(parameters, work, PLAIN))
+    usual, defined = _situate(parameters, state, moment, work)
     for offer in range(len(worst)):
+        confidence = _offered(parameters, offer, usual, work)
         beliefs = beliefs_in(parameters, work, offer)
         by_profile, by_default = expected(payoffs, offer, beliefs[PROFILE], stake), worst[offer]
         if parameters[HAS_AVERAGE_USER]:
@@ -118,8 +131,11 @@ def recommend(
         values[CONFIDENCE, offer] = confidence
         values[WITHHELD, offer] = withholder(worst[offer], limits)
         values[AVAILABLE, offer] = allowed[offer] and values[WITHHELD, offer] == FREE
+    if parameters[HORIZON]:
+        learning.look_ahead(parameters, state, moment, work)
+    for offer in range(len(worst)):
         values[SCORE, offer] = values[HYBRID, offer] + values[LEARNING, offer]
     offer, probability = choose(values[SCORE], worst, values[AVAILABLE]), 1.0
     if luck >= 0:
-        offer, probability = _explore(offer, values[AVAILABLE], parameters[EXPLORE], luck)
-    return offer, confidence, defined, probability
+        offer, probability = explore(offer, values[AVAILABLE], parameters[EXPLORE], luck)
+    return offer, usual if offer == NO_OFFER else values[CONFIDENCE, offer], defined, probability

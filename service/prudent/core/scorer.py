@@ -1,5 +1,6 @@
 """A game made ready to score: its names, prices and model, in the form that the rule takes."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -7,15 +8,15 @@ import numpy as np
 
 from prudent.core import calls, layout, money, rule
 from prudent.core.evidence import Evidence, Situation
-from prudent.core.features import MAX_FEATURES
-from prudent.core.fields import MAX_PAYOFF, name_key
+from prudent.core.features import MAX_FEATURES, Values
+from prudent.core.fields import MAX_PAYOFF
 from prudent.core.game import Game, Names
 from prudent.core.jit import Flags, Floats
 from prudent.core.limits import Limits
 from prudent.core.packing import pack
+from prudent.core.reasons import Reason, Reasons
 from prudent.errors import InvalidError
 
-Reason = tuple[str, float | str | None, float]
 _UNKNOWN = Situation()
 
 
@@ -60,9 +61,13 @@ class Scorer:
         self.offers = Names("offer", game.offers)
         self.responses = Names("response", game.responses)
         self.limit = game.limit
-        self.parameters, self.newcomer, shaping, self.work_size = pack(game)
-        self._shaping = (shaping, self.newcomer.tobytes(), list(map(name_key, game.responses)))
-        self.features: dict[str, dict[str, float] | None] = {}
+        self.hostile = self.responses.index(game.hostile)
+        self.parameters, self.newcomer, self._shaping, self.work_size = pack(game)
+        context = game.model.context
+        self.features = {
+            name: None if labels is None else {label: float(i) for i, label in enumerate(labels)}
+            for name, labels in (context.features if context else {}).items()
+        }
         """The features that the context reads, in order, and for a category the number of each value."""
         self._rows = [list(row.values()) for row in game.payoffs.values()]
         self.payoffs: Floats = np.array(self._rows)
@@ -73,6 +78,8 @@ class Scorer:
         self._work = np.zeros(self.work_size)
         self._values = self._work[MAX_FEATURES:][: layout.ROWS * len(self._rows)].reshape(layout.ROWS, -1)
         self._shown, self._withheld = self._values[: layout.SCORE], self._values[layout.WITHHELD]
+        self._given = self._work[: len(self.features)]
+        self._reasons = context and Reasons(context, self.parameters, self._work)
         # A read-only array is another type to Numba, and slower to pass than to copy.
         self._state = self.newcomer.copy()
 
@@ -103,7 +110,9 @@ class Scorer:
     def learn(self, state: Floats, evidence: Evidence, situation: Situation | None = None) -> float:
         """Returns the chance that the hostile response had: in the situation, or else with no context."""
         self._check(state)
-        now, open_decisions, last_decided_at, _ = situation or _UNKNOWN
+        now, open_decisions, last_decided_at, features = situation or _UNKNOWN
+        if self.features:
+            self._encode(features)
         return calls.learn(
             self.parameters, state, self._work, self.responses.index(evidence.response),
             self._place(evidence.offer), float(evidence.stake), evidence.offered_at,
@@ -129,10 +138,10 @@ class Scorer:
 
     def choose(
         self, state: Floats, limits: Limits, situation: Situation | None = None, terms: Terms | None = None
-    ) -> tuple[str | None, float]:
-        """The offer and the confidence, for callers that need no more of a verdict."""
-        offer, confidence, _, _, _ = self._apply_rule(state, limits, situation, terms, rule.NO_LUCK)
-        return None if offer == rule.NO_OFFER else self.offers.names[offer], confidence
+    ) -> tuple[str | None, float, bool]:
+        """The offer, the confidence and whether any offer is withheld, for callers that need no more."""
+        offer, confidence, _, _, _, held = self._apply_rule(state, limits, situation, terms, rule.NO_LUCK)
+        return None if offer == rule.NO_OFFER else self.offers.names[offer], confidence, held
 
     def recommend(
         self,
@@ -146,14 +155,16 @@ class Scorer:
     ) -> Verdict:
         """`luck` is a uniform draw from [0, 1), for a decision that may explore."""
         luck = rule.NO_LUCK if luck is None else luck
-        offer, confidence, defined, probability, at = self._apply_rule(state, limits, situation, terms, luck)
+        offer, confidence, defined, chance, at, held = self._apply_rule(state, limits, situation, terms, luck)
         names, width = self.offers.names, len(self.responses.names)
-        beliefs, held = self._work[at : at + 3 * width].tolist(), self._withheld.tolist()
+        beliefs = self._work[at : at + 3 * width].tolist()
+        withheld = (
+            {a: int(by) for a, by in zip(names, self._withheld.tolist(), strict=True) if by} if held else {}
+        )
         return Verdict(
             None if offer == rule.NO_OFFER else names[offer], confidence, defined,
-            beliefs[:width], self._shown.tolist(), beliefs[-width:],
-            {name: int(by) for name, by in zip(names, held, strict=True) if by} if any(held) else {},
-            probability, [] if explain else None,
+            beliefs[:width], self._shown.tolist(), beliefs[-width:], withheld, chance,
+            self._explain(offer, situation or _UNKNOWN, terms or self._usual) if explain else None,
         )  # fmt: skip
 
     def warm_up(self) -> None:
@@ -163,19 +174,36 @@ class Scorer:
         self.fold(state, [evidence])
         self.confidence(state)
         self.recommend(state, Limits(), explain=True)
+        if not self._reasons:  # a later game may have a context
+            calls.explain.compile(calls.EXPLAIN)  # type: ignore[attr-defined]
 
     def _apply_rule(
         self, state: Floats, limits: Limits, situation: Situation | None, terms: Terms | None, luck: float
-    ) -> tuple[int, float, bool, float, int]:
+    ) -> tuple[int, float, bool, float, int, bool]:
         self._state[:] = state
         stake, worst, allowed = terms or self._usual
         balance, exposure, loss_limit, budget = limits
-        now, open_decisions, last_decided_at, _ = situation or _UNKNOWN
+        now, open_decisions, last_decided_at, features = situation or _UNKNOWN
+        if self.features:
+            self._encode(features)
         return calls.recommend(
             self.parameters, self._state, self._work, stake, worst, allowed,
             float(balance), float(exposure), float(loss_limit), float(budget),
             now, open_decisions, last_decided_at, luck,
         )  # fmt: skip
+
+    def _explain(self, offer: int, situation: Situation, terms: Terms) -> list[Reason]:
+        if not self._reasons:
+            return []
+        calls.explain(self.parameters, self._state, self._work, offer, terms.stake, *situation[:3])
+        return self._reasons.largest(situation.features)
+
+    def _encode(self, features: Values | None) -> None:
+        get, unknown = (features or {}).get, math.nan
+        self._given[:] = [
+            get(name, unknown) if codes is None else codes.get(get(name), unknown)  # type: ignore[arg-type]
+            for name, codes in self.features.items()
+        ]
 
     def _place(self, offer: str | None) -> int:
         place = None if offer is None else self.offers.find(offer)

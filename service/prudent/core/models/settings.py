@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from pydantic import BeforeValidator, Field
 
 from prudent.core.fields import Definition, Name, Number, Share, Weight, expecting, name_key
+from prudent.core.models.context import Context
 
 if TYPE_CHECKING:
     from prudent.core.game import Game
@@ -39,6 +40,10 @@ class PaperModel(Definition):
     """The profile of a user with no observations."""
     prior_strength: Weight = 1.0
     """How many observations the prior is worth."""
+
+    @property
+    def context(self) -> None:
+        """The worst case is no distribution, so there is nothing to correct."""
 
     def fit_to(self, game: "Game") -> None:
         """Put the settings in the game's order and spelling, in place, or say what does not fit it."""
@@ -104,10 +109,14 @@ class Adaptive(Track, _AdaptiveKind):
 
     after: Annotated[dict[Name, Track], Field(max_length=MAX_TRACKS)] | None = None
     """For users with habits: each response named here has a separate track for what a user does next."""
+    context: Context | None = None
+    """Corrects the forecast for the features, the stake and the user's log. It shapes no user's state."""
 
     def fit_to(self, game: "Game") -> None:
         responses = game.responses
         self._put_in_order(responses, "model")
+        if self.context:
+            self.context.fit_to(game)
         if self.after:
             tracks = {name_key(name): track for name, track in self.after.items()}
             ordered = {b: tracks[name_key(b)] for b in responses if name_key(b) in tracks}
