@@ -4,7 +4,7 @@ import random
 import pytest
 
 from prudent.errors import UnavailableError
-from prudent.scoring.batcher import CROWD, Batcher
+from prudent.scoring.engine.batcher import CROWD, Batcher
 
 
 def test_those_who_wait_together_are_served_together_and_one_fault_spares_the_rest():
@@ -91,5 +91,26 @@ def test_jobs_that_share_a_key_are_served_in_order_and_never_side_by_side():
         assert await asyncio.gather(*replies) == jobs
         assert served != jobs
         assert sorted(served, key=lambda job: job[0]) == sorted(jobs)
+
+    asyncio.run(run())
+
+
+def test_a_job_that_waits_for_its_key_holds_up_no_other():
+    async def run():
+        stuck = asyncio.Event()
+
+        async def serve(jobs):
+            if "slow" in jobs:
+                await stuck.wait()
+            return jobs
+
+        batcher = Batcher(serve, limit=10, patience=60, width=2)
+        first = batcher.submit("slow", keys=["a"])
+        await asyncio.sleep(0)
+        second, third = batcher.submit("next", keys=["a", "b"]), batcher.submit("after it", keys=["b"])
+        assert await batcher.submit("other", keys=["c"]) == "other"
+        assert not any(reply.done() for reply in (first, second, third))
+        stuck.set()
+        assert await third == "after it"
 
     asyncio.run(run())

@@ -1,44 +1,25 @@
 """Random mixes of everything, many to a transaction, against a plain model of the log."""
 
 import asyncio
-import random
 from collections import defaultdict
 from datetime import UTC, datetime, timedelta
-from decimal import Decimal
 
 import pytest
 
+from prudent.core.evidence import Evidence
 from prudent.core.game import BANKING_PAYOFFS, Game
+from prudent.core.limits import Limits
 from prudent.core.scorer import Scorer
 from prudent.errors import PrudentError
 from prudent.schemas.requests import Correction, NewDecision, NewObservation, Paging, UserObservation
-from prudent.scoring import folding, upkeep
-from prudent.scoring.background import catch_up
-from prudent.scoring.service import Service
-from prudent.settings import Settings
-from prudent.store.schema import migrate
+from prudent.scoring.engine import folds
+from prudent.scoring.writes.erase import forget
+from tests.scoring.playing import play, recommend, total
 
 USERS = ["a", "A", "b/c"]
 RESPONSES = ["accept"] * 4 + ["cheat", "skip"]
 MODELS = [{"kind": "logloss"}, {"kind": "logloss", "decay": 0.5, "prior": "safe"}, {"kind": "adaptive"}]
 START = datetime(2020, 1, 1, tzinfo=UTC)
-
-
-def play(database_url, scenario, seeds):
-    async def run():
-        service = Service(Settings(database_url=database_url))
-        migrate(service.database.backend)
-        try:
-            for seed in range(seeds):
-                await scenario(service, f"game-{seed}", random.Random(seed))
-            await catch_up(service)
-            report = await upkeep.check(service, lambda _: None)
-        finally:
-            await service.close()
-        assert (report.differences, report.outdated) == ([], 0)
-        assert report.observations > 0
-
-    asyncio.run(run())
 
 
 def random_game(rng):
@@ -47,10 +28,6 @@ def random_game(rng):
         offer: {r: value * factor for r, value in row.items()} for offer, row in BANKING_PAYOFFS.items()
     }
     return Game(payoffs=payoffs, model=rng.choice(MODELS), loss_limit=300)
-
-
-def total(amounts):
-    return float(sum(Decimal(repr(amount)) for amount in amounts))
 
 
 class Log:
@@ -98,17 +75,18 @@ class Log:
                 return service.correct(name, user_id, Correction(id=row["id"], void=True))
             case "erase", dict():
                 del self.rows[user_id]
-                return service.erase(name, user_id)
+                # As `prune` does it, since an erasure would refuse the old dates that follow.
+                return service.writer.submit(name, [(user_id, None, None)], forget, [user_id])
         return service.record(name, user_id, NewObservation(**self.new_row(user_id)))
 
     async def verify(self, game):
         scorer = Scorer(game)
-        for got in await self.service.recommend(self.name, USERS):
+        for got in await recommend(self.service, self.name, USERS):
             log = sorted(self.rows[got.user_id].values(), key=lambda row: row["observed_at"])
             counted = [row for row in log if not row["void"]]
             state, balance = scorer.newcomer.copy(), total(row["payoff"] for row in counted)
-            scorer.fold(state, [row["response"] for row in counted])
-            expected = scorer.recommend(state, balance)
+            scorer.fold(state, [Evidence(row["response"]) for row in counted])
+            expected = scorer.recommend(state, Limits(balance, 0, scorer.limit))
             assert (got.observations, got.balance) == (len(counted), balance)
             assert (got.offer, got.confidence) == (expected.offer, expected.confidence)
             assert list(got.profile.values()) == expected.profile
@@ -130,9 +108,9 @@ async def refused(request):
         await request
 
 
-@pytest.mark.parametrize("page", [2, folding.PAGE])
+@pytest.mark.parametrize("page", [2, folds.PAGE])
 def test_every_profile_is_the_fold_of_its_log(database_url, page, monkeypatch):
-    monkeypatch.setattr(folding, "PAGE", page)  # with tiny pages, these logs count as long
+    monkeypatch.setattr(folds, "PAGE", page)  # with tiny pages, these logs count as long
 
     async def scenario(service, name, rng):
         log = Log(service, name, rng)
@@ -143,7 +121,7 @@ def test_every_profile_is_the_fold_of_its_log(database_url, page, monkeypatch):
             await asyncio.gather(*[log.step() for _ in range(rng.randrange(1, 12))])
             await log.verify(game)
             if rng.random() < 0.1:
-                await catch_up(service)
+                await service.refresher.catch_up()
 
     play(database_url, scenario, seeds=8)
 
@@ -181,7 +159,7 @@ def test_decisions_keep_the_promise_of_the_loss_limit(database_url):
             )
             assert decided[-1] == (decided[0][0], False)
             open_decisions |= {(d.decision.user_id, d.decision.id): d.decision.exposure for d, _ in decided}
-            for got in await service.recommend(name, USERS):
+            for got in await recommend(service, name, USERS):
                 assert got.exposure == total(e for (u, _), e in open_decisions.items() if u == got.user_id)
                 assert total([got.balance, -got.exposure]) >= -300
                 lowest.append(got.balance)
