@@ -3,9 +3,11 @@
 import pytest
 
 from prudent.core.game import BANKING_PAYOFFS, Game
-from prudent.schemas.requests import NewDecision, NewObservation
+from prudent.schemas.requests import NewDecision, NewObservation, NewOverride, UserFilter
 from prudent.scoring.jobs.check import check
 from prudent.scoring.jobs.prune import prune
+from prudent.scoring.reads.listings import users
+from prudent.store.rows import to_time
 from tests.scoring.playing import play, recommend, trust
 from tests.support.databases import sql
 
@@ -95,5 +97,22 @@ def test_a_decision_lapses_by_the_rule_of_that_moment(database_url, clock):
         assert (await service.recommend(name, "u")).exposure == 100
         recorded, _ = await service.record(name, "u", NewObservation(id="held", response="accept"))
         assert recorded.recommendation.exposure == 0
+
+    play(database_url, scenario)
+
+
+def test_the_user_list_follows_an_override_that_runs_out(database_url, clock):
+    async def scenario(service, _, __):
+        async def listed_offer():
+            await service.refresher.expire_overrides()
+            return (await service.read("banking", users, UserFilter())).items[0].offer
+
+        await service.record_batch("banking", trust(["u"]))
+        await service.put_override(
+            "banking", "u", NewOverride(offers=[], until=to_time(clock.now + 10**9), reason="r")
+        )
+        assert await listed_offer() is None
+        clock.advance(1)
+        assert await listed_offer() == "risky"
 
     play(database_url, scenario)

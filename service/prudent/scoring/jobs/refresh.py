@@ -8,7 +8,9 @@ from functools import partial
 
 import structlog
 
+from prudent.core.fields import NEVER
 from prudent.errors import NotFoundError, UnavailableError
+from prudent.scoring.engine import presenting
 from prudent.scoring.engine.catalog import Catalog
 from prudent.scoring.engine.ledger import Ledger
 from prudent.scoring.engine.live import LiveGame
@@ -18,7 +20,7 @@ from prudent.scoring.jobs.purge import purge
 from prudent.store import budgets, decisions, games, profiles
 from prudent.store.backends.database import Database
 from prudent.store.backends.session import Session
-from prudent.store.rows import clock
+from prudent.store.rows import clock, to_micros
 
 log = structlog.get_logger()
 
@@ -36,12 +38,14 @@ class Refresher:
         self._database = database
         self._catalog = catalog
         self._writer = writer
+        self._expired_until = NEVER
 
     async def run(self) -> None:
         """Until cancelled."""
         await asyncio.gather(
             _repeat(self.catch_up, POLL_SECONDS),
             _repeat(self.sweep, POLL_SECONDS, REST_FACTOR),
+            _repeat(self.expire_overrides, 10 * POLL_SECONDS, REST_FACTOR),
             _repeat(self._tidy, TIDY_SECONDS),
         )
 
@@ -67,6 +71,23 @@ class Refresher:
         for game in list((await self._database.look_up(self._catalog.current)).values()):
             with suppress(NotFoundError):
                 await self._store_all(game, partial(decisions.users_due, now=clock()), 1)
+
+    async def expire_overrides(self) -> None:
+        """Let lists catch up with the overrides that have run out since the last look."""
+        since, now = self._expired_until, clock()
+
+        def has_expired(user_id: str, stored: str) -> bool:
+            until = presenting.override(user_id, stored).until
+            return until is not None and since < to_micros(until) <= now
+
+        for game in list((await self._database.look_up(self._catalog.current)).values()):
+            after, find = "", partial(profiles.overrides, game_id=game.id, limit=users_at_once(game))
+            while rows := await self._database.read(partial(find, after=after)):
+                after = rows[-1][0]
+                if expired := [row[0] for row in rows if has_expired(*row)]:
+                    with suppress(NotFoundError):
+                        await self.store(game.name, expired)
+        self._expired_until = now
 
     async def _store_all(
         self, game: LiveGame, find: Callable[..., Awaitable[list[tuple[str, int]]]], weight: int
@@ -113,7 +134,7 @@ async def _repeat(job: Callable[[], Awaitable[None]], seconds: float, rest_facto
 async def _store(ledger: Ledger, game: LiveGame, user_ids: Sequence[str]) -> int:
     for user_id in user_ids:
         profile = ledger.profiles[game.id, user_id]
-        if profile.revision not in (0, game.revision):
+        if profile.revision not in (0, game.revision) or profile.override:
             ledger.touch(profile)
     return game.revision
 
