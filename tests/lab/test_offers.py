@@ -41,12 +41,12 @@ def results(game, history):
 
 def test_the_doubly_robust_interval_covers_the_truth_although_offers_were_targeted():
     covered = []
-    for seed in range(300):
+    for seed in range(1500):
         history = visits(seed, [[0.1, 0.1, 0.8], [0.8, 0.1, 0.1]])
         earned = Judge(LADDER, history).earnings(history, np.zeros(history.observations, int))
         mean, margin = per_observation(earned.payoff, earned.mass)
         covered.append(abs(mean - 10 * BUYS[:, 0].mean()) <= margin)
-    assert 0.92 < np.mean(covered) < 0.99
+    assert 0.92 < np.mean(covered) < 0.97
 
 
 def test_the_best_single_offer_is_the_one_that_would_have_earned_most():

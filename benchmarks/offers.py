@@ -1,0 +1,126 @@
+"""Offers that change behaviour, beside Vowpal Wabbit's contextual bandit. Needs `pip install -e '.[bench]'`.
+
+python -m benchmarks.offers real FILE GAME_FILE   payoff on held-out users of a randomised history
+python -m benchmarks.offers simulated             live payoff after a pilot
+python -m benchmarks.offers coverage              how often the backtest's interval holds the truth
+python -m benchmarks.offers speed                 what looking ahead costs a recommendation
+"""
+
+import time
+from collections import defaultdict
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import typer
+
+from benchmarks import offers_wabbit as wabbit
+from prudent.cli.lab import load
+from prudent.cli.output import print_table
+from prudent.core.game import BANKING
+from prudent.files.flags import Reading
+from prudent.lab import backtest, pilots, populations, tuning
+from prudent.lab.agents import SIMULATED, Agent
+from prudent.lab.arena import Player
+from prudent.lab.books import table_of
+from prudent.lab.judging import Judge
+from prudent.lab.replay import Replay
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+ROUNDS = 100
+
+
+def looking(model, horizon):
+    """The same model with another horizon, if it has one."""
+    context = getattr(model, "context", None)
+    if not context or not context.offers:
+        return model
+    offers = context.offers.model_copy(update={"horizon": horizon})
+    return model.model_copy(update={"context": context.model_copy(update={"offers": offers})})
+
+
+@app.command()
+def real(file: Path, game_file: Path, splits: int = 5):
+    """Half of the users train. The other half are scored by the backtest's doubly robust estimate."""
+    game, _, history, *_ = load(file, game_file, "", "", Reading())
+    scores = defaultdict(list)
+    for seed in range(splits):
+        users = np.random.default_rng(seed).permutation(history.users)
+        training, held_out = history.select(users[::2]), history.select(users[1::2])
+        replay, judge, tuned = Replay(game, held_out), Judge(game, held_out), tuning.tune(game, training).game
+        plain = tuning.tune(game.bare(offer_matters=False), training).game
+        offers = {
+            "prudent tune": replay.play(Agent(tuned.model)).offers,
+            "The same, not looking ahead": replay.play(Agent(looking(tuned.model, 0))).offers,
+            "prudent tune, without offer_matters": replay.play(Agent(plain.model)).offers,
+            "The best single offer, in hindsight": replay.single(judge.best_single_offer(held_out)).offers,
+            "Vowpal Wabbit": wabbit.offers(game, training, held_out),
+        }
+        for name, made in offers.items():
+            scores[name].append(judge.earnings(held_out, made).mean)
+    own = np.array(scores["prudent tune"])
+    rows = [
+        [name, f"{np.mean(s):.2f}", f"{own.mean() / np.mean(s):.3f}x", f"{(own > s).sum()} of {splits}"]
+        for name, s in scores.items()
+    ]
+    print_table(["Model", "Payoff", "tune earns", "tune is ahead"], rows)
+
+
+@app.command()
+def simulated(pilot: int = 1200, explore: float = 0.5, users: int = 2000, peer: bool = True):
+    """A user's mean total over 100 rounds of banking, with its loss limit. All meet the same users."""
+    game, names, totals = BANKING.bare(offer_matters=True), ("tempted", "strategic", "mostly-honest"), []
+    for name in names:
+        history = pilots.pilot(game.bare(explore=explore), name, pilot, ROUNDS, seed=0)
+        drawn, tuned = populations.draw(name, users, ROUNDS, seed=1), tuning.tune(game, history).game.model
+        agents = {
+            "Oracle": SIMULATED["oracle"],
+            "The paper's rule": Agent(BANKING.model),
+            "prudent tune, without offer_matters": Agent(
+                tuning.tune(BANKING, replace(history, probabilities=None)).game.model
+            ),
+            "prudent tune": Agent(tuned),
+            "The same, not looking ahead": Agent(looking(tuned, 0)),
+        }
+        found = {title: Player(game, agent).play(drawn).expected.sum() / users for title, agent in agents.items()}
+        if peer:
+            options, learnt = wabbit.trained(game, history)
+            for epsilon in (0, 0.02):
+                found[f"Vowpal Wabbit, epsilon {epsilon}"] = wabbit.live(game, options, learnt, drawn, epsilon)
+        totals.append(found)
+    print_table(["Model", *names], [[title, *(f"{t[title]:,.0f}" for t in totals)] for title in totals[0]])
+
+
+def _truth(game, population, model, users=20_000):
+    """The true payoff of the model's choices in a pilot, of each single offer, and of the model live."""
+    drawn, payoffs = populations.draw(population, users, ROUNDS, seed=1), table_of(game).payoffs
+    history = Player(game, Agent(BANKING.model)).play(drawn).history()
+    tempts = np.column_stack([drawn.tempts(offer) for offer in game.offers])[history.owners]
+    values = np.where(tempts, payoffs @ drawn.tempted_policy, drawn.policies.reshape(-1, 3) @ payoffs.T)
+    chosen = values[np.arange(len(values)), Replay(game, history).play(Agent(model)).offers]
+    truth = {f"always-{offer}": values[:, i].mean() for i, offer in enumerate(game.offers)}
+    live = Player(game.bare(explore=0), Agent(model)).play(drawn).expected.mean()
+    return {**truth, "game": chosen[history.randomised].mean(), "live": live}
+
+
+@app.command()
+def coverage(runs: int = 100, pilot: int = 300, explore: float = 0.5):
+    """Each run backtests one tuned model on a new pilot of `tempted` users, with no loss limit."""
+    game, covered, means = BANKING.bare(offer_matters=True, loss_limit="off", explore=explore), [], []
+    tuned = pilots.tuned(game, "tempted", 1200, ROUNDS, seed=runs, explore=explore)
+    truth = _truth(game, "tempted", tuned.model)
+    for seed in range(runs):
+        own, *_, single = backtest.run(tuned, pilots.pilot(game, "tempted", pilot, ROUNDS, seed)).results
+        cases = [(single, truth[single.agent]), (own, truth["game"]), (own, truth["live"])]
+        covered.append([abs(r.payoff_per_observation - true) <= r.payoff_margin for r, true in cases])
+        means.append([(true, r.payoff_per_observation, r.payoff_margin) for r, true in cases])
+    titles = "The best single offer", "The tuned model's choices in the pilot", "The tuned model, live"
+    rows = [
+        [title, f"{true:.2f}", f"{mean:.2f} ± {margin:.2f}", f"{count} of {runs}"]
+        for title, (true, mean, margin), count in zip(titles, np.mean(means, 0), np.sum(covered, 0), strict=True)
+    ]
+    print_table(["Truth", "Payoff", "Mean estimate", "Covered"], rows)
+
+
+if __name__ == "__main__":
+    app()
