@@ -16,7 +16,7 @@ GRID = [
     (f"--cb_type {kind} --learning_rate {rate} --power_t {power} {crosses}", passes)
     for (kind, passes), (rate, power), crosses in itertools.product(
         [("mtr", 1), ("mtr", 3), ("dr", 1)],
-        [(0.001, 0), (0.003, 0), (0.01, 0), (0.03, 0.5), (0.1, 0.5), (0.5, 0.5)],
+        [(0.003, 0), (0.01, 0), (0.03, 0), (0.1, 0.5), (0.5, 0.5), (2, 0.5)],
         ["-q sa", "-q sa -q ar -q af"],
     )
 ]
