@@ -8,7 +8,7 @@ import numpy as np
 from prudent.core import rule
 from prudent.core.fields import DAY, FOREVER
 from prudent.core.game import Booking, Game, Names
-from prudent.core.jit import Floats, Integers, loop, step
+from prudent.core.jit import Flags, Floats, Integers, loop, step
 from prudent.core.limits import FREE, Limits, shortfall, withholder
 from prudent.lab import budgets
 from prudent.lab.budgets import Pots
@@ -32,6 +32,8 @@ class Table(NamedTuple):
 class Books(NamedTuple):
     offers: Integers
     """By observation; `NO_OFFER` where every offer was withheld."""
+    free: Flags
+    """By observation and offer: whether the limits allowed it."""
     lowest_balance: Floats
     """By user."""
     peaks: list[float]
@@ -60,11 +62,12 @@ def keep(game: Game, history: History, plan: Schedule, scores: Floats, *, as_rec
     stakes, owners = history.amounts, history.owners
     pots = budgets.full_pots(list((game.budgets or {}).values()), history)
     offers, lowest = np.empty(history.observations, np.int64), np.zeros(history.users)
+    free = np.empty((history.observations, len(game.offers)), np.bool_)
     made = history.offers if as_recorded and history.offers is not None else offers
     table = table_of(game, stakes.max())
-    _keep(table, pots, *plan, owners, history.responses, stakes, scores, made, offers, lowest)
+    _keep(table, pots, *plan, owners, history.responses, stakes, scores, made, offers, free, lowest)
     peaks = [float(pots.peak[pots.budget == b].max(initial=0)) for b in range(len(game.budgets or ()))]
-    return Books(offers, lowest, peaks)
+    return Books(offers, free, lowest, peaks)
 
 
 @step
@@ -84,14 +87,14 @@ def price(table: Table, offer: int, response: int, stake: float) -> float:
 @loop
 def _keep(
     table: Table, pots: Pots, events: Integers, times: Integers, owners: Integers, responses: Integers,
-    stakes: Floats, scores: Floats, made: Integers, offers: Integers, lowest: Floats,
+    stakes: Floats, scores: Floats, made: Integers, offers: Integers, free: Flags, lowest: Floats,
 ) -> None:  # fmt: skip
     units, has_budgets = table.units, len(pots.pot) > 0
     balance, exposure = np.zeros(len(lowest)), np.zeros(len(lowest))
     held, booked, is_open = np.zeros(len(owners)), np.zeros(len(owners)), np.zeros(len(owners), np.bool_)
     worst, available = table.worst.copy(), table.worst.copy()
 
-    def post(row: int, holds: float, books: float, now: int) -> None:
+    def post(row: int, holds: float, books: float, now: int, turn: int) -> None:
         """Replace what an observation holds and has booked."""
         user = owners[row]
         before = shortfall(balance[user], exposure[user])
@@ -101,7 +104,7 @@ def _keep(
         lowest[user] = min(lowest[user], balance[user] / units)
         change = shortfall(balance[user], exposure[user]) - before
         if has_budgets and change:
-            budgets.follow(pots, user, row, change / units, now)
+            budgets.follow(pots, user, row, change / units, now, turn)
 
     oldest = 0
     for at in range(len(events)):
@@ -111,18 +114,18 @@ def _keep(
             if row >= 0 and is_open[row]:
                 if due > now:
                     break
-                post(row, 0.0, price(table, made[row], table.booked_on_lapse, stakes[row]), due)
+                post(row, 0.0, price(table, made[row], table.booked_on_lapse, stakes[row]), due, at)
             oldest += 1
 
         i = events[at]
         if i < 0:
             is_open[~i] = False
-            post(~i, 0.0, price(table, made[~i], responses[~i], stakes[~i]), now)
+            post(~i, 0.0, price(table, made[~i], responses[~i], stakes[~i]), now, at)
             continue
         left = budgets.least_left(pots, i, now) if has_budgets else math.inf
         limits = Limits(balance[owners[i]] / units, exposure[owners[i]] / units, table.loss_limit, left)
         for offer in range(len(worst)):
             worst[offer] = np.rint(table.worst[offer] * stakes[i] * units) / units
-            available[offer] = withholder(worst[offer], limits) == FREE
+            available[offer] = free[i, offer] = withholder(worst[offer], limits) == FREE
         offers[i], is_open[i] = rule.choose(scores[min(i, len(scores) - 1)], worst, available), True
-        post(i, at_risk(table, made[i], stakes[i]), 0.0, now)
+        post(i, at_risk(table, made[i], stakes[i]), 0.0, now, at)

@@ -30,6 +30,8 @@ class Pots(NamedTuple):
     """By user, whose claims lie together."""
     pot: Integers
     drawn: Floats
+    moved_at: Integers
+    """The turn on which each claim last changed."""
 
 
 def full_pots(budgets: list[Budget], history: History) -> Pots:
@@ -49,7 +51,7 @@ def full_pots(budgets: list[Budget], history: History) -> Pots:
         np.array([budget.rate for budget in budgets], float)[of_budget],
         np.zeros(count), np.full(count, NEVER), np.zeros(count),
         claims, keys.searchsorted(np.arange(history.users + 1) * count), keys % max(count, 1),
-        np.zeros(len(keys)),
+        np.zeros(len(keys)), np.zeros(len(keys), np.int64),
     )  # fmt: skip
 
 
@@ -68,10 +70,10 @@ def least_left(pots: Pots, row: int, now: int) -> float:
 
 
 @step
-def _move(pots: Pots, claim: int, change: float, now: int) -> float:
+def _move(pots: Pots, claim: int, change: float, now: int, turn: int) -> float:
     """Draw, or give back no more than was drawn. Returns what remains of the change."""
     pot, moved = pots.pot[claim], max(change, -pots.drawn[claim])
-    pots.drawn[claim] += moved
+    pots.drawn[claim], pots.moved_at[claim] = pots.drawn[claim] + moved, turn
     pots.used[pot], pots.used_at[pot] = max(0.0, _used(pots, pot, now) + moved), now
     pots.peak[pot] = max(pots.peak[pot], pots.used[pot])
     rest: float = change - moved
@@ -79,12 +81,22 @@ def _move(pots: Pots, claim: int, change: float, now: int) -> float:
 
 
 @step
-def follow(pots: Pots, user: int, row: int, change: float, now: int) -> None:
-    """Follow a change in a user's shortfall. A fall goes back to the row's own pots first."""
+def _oldest_claim(pots: Pots, user: int, budget: int) -> int:
+    oldest = NO_CLAIM
+    for claim in range(pots.first_claim[user], pots.first_claim[user + 1]):
+        is_owed = pots.drawn[claim] > 0 and pots.budget[pots.pot[claim]] == budget
+        if is_owed and (oldest == NO_CLAIM or pots.moved_at[claim] < pots.moved_at[oldest]):
+            oldest = claim
+    return oldest
+
+
+@step
+def follow(pots: Pots, user: int, row: int, change: float, now: int, turn: int) -> None:
+    """Follow a change in a user's shortfall. A fall goes back to the row's own pots, then to the oldest."""
     for budget, own in enumerate(pots.claims[row]):
-        rest = change if own == NO_CLAIM else _move(pots, own, change, now)
-        for claim in range(pots.first_claim[user], pots.first_claim[user + 1]):
-            if rest >= 0:
+        rest = change if own == NO_CLAIM else _move(pots, own, change, now, turn)
+        while rest < 0:
+            claim = _oldest_claim(pots, user, budget)
+            if claim == NO_CLAIM:
                 break
-            if pots.budget[pots.pot[claim]] == budget:
-                rest = _move(pots, claim, rest, now)
+            rest = _move(pots, claim, rest, now, turn)

@@ -11,7 +11,7 @@ import numpy as np
 
 from prudent.core import rule
 from prudent.core.game import Game
-from prudent.core.jit import Floats, Integers, loop
+from prudent.core.jit import Flags, Floats, Integers, loop
 from prudent.core.layout import HOSTILE, values_in
 from prudent.core.limits import Limits
 from prudent.core.scorer import Scorer
@@ -46,13 +46,15 @@ class Replay:
         self._situations = clock.situations(history, self._plan, game.decision_days)
         # What another offer would have booked is then unknown.
         self._as_recorded = bool(game.offer_matters) and bool(history.randomised.any())
+        # Looking ahead counts only on the offers that are free, which the recorded money then decides.
+        self._allowed = self.single(0).free if self._as_recorded else np.ones((1, len(game.offers)), np.bool_)
 
     def forecast(self, agent: Agent, seed: int = 0) -> Forecasts:
         scorer, history = Scorer(self.game.model_copy(update={"model": agent.model})), self.history
         size, mixes = history.observations, agent.rule == Rule.STRATEGIES
         found = Forecasts(np.empty((size, len(scorer.worst))), np.empty(size), np.empty(size))
         _forecast(
-            scorer.parameters, scorer.newcomer, np.zeros(scorer.work_size), scorer.worst,
+            scorer.parameters, scorer.newcomer, np.zeros(scorer.work_size), scorer.worst, self._allowed,
             maxmin(scorer.payoffs).cumsum() if mixes else np.zeros(0),
             np.random.default_rng(seed).random(size if mixes else 0),
             self._plan.events, *self._situations, history.lengths, history.responses,
@@ -87,12 +89,12 @@ class Replay:
 
 @loop
 def _forecast(
-    parameters: Floats, newcomer: Floats, work: Floats, usual_worst: Floats, mix: Floats, luck: Floats,
-    events: Integers, now: Integers, open_decisions: Integers, last_decided_at: Integers,
-    lengths: Integers, responses: Integers, offers: Integers, stakes: Floats, features: Floats,
-    scores: Floats, chance: Floats, hostile_chance: Floats,
+    parameters: Floats, newcomer: Floats, work: Floats, usual_worst: Floats, allowed: Flags,
+    mix: Floats, luck: Floats, events: Integers, now: Integers, open_decisions: Integers,
+    last_decided_at: Integers, lengths: Integers, responses: Integers, offers: Integers, stakes: Floats,
+    features: Floats, scores: Floats, chance: Floats, hostile_chance: Floats,
 ) -> None:  # fmt: skip
-    state, worst, allowed = newcomer.copy(), usual_worst.copy(), np.ones(len(usual_worst), np.bool_)
+    state, worst = newcomer.copy(), usual_worst.copy()
     values, no_limits = values_in(parameters, work), Limits(0.0, 0.0, np.inf, np.inf)
     for user, end in enumerate(lengths.cumsum()):
         for place in range(len(state)):
@@ -107,7 +109,8 @@ def _forecast(
             for offer in range(len(worst)):
                 worst[offer] = usual_worst[offer] * stakes[i]
             moment = (stakes[i], now[i], open_decisions[i], last_decided_at[i])
-            rule.recommend(parameters, state, moment, worst, allowed, no_limits, rule.NO_LUCK, work)
+            free = allowed[min(i, len(allowed) - 1)]
+            rule.recommend(parameters, state, moment, worst, free, no_limits, rule.NO_LUCK, work)
             rank(values, worst, mix, luck[i] if len(mix) else 0.0, scores[i])
             chance[i] = rule.chance(parameters, work, offers[i], responses[i])
             hostile_chance[i] = rule.chance(parameters, work, offers[i], int(parameters[HOSTILE]))
