@@ -1,11 +1,13 @@
-"""The two yardsticks for speed, on Prudent's own two main routes.
+"""The yardsticks for speed, on Prudent's own two main routes.
 
-    uvicorn benchmarks.baseline:empty          parses and replies, and does nothing else
+    uvicorn benchmarks.baseline:bare           no framework, constant bytes: the most that uvicorn can serve
     uvicorn benchmarks.baseline:conventional   one ORM session and one durable commit a request
 
-`conventional` reads BASELINE_DATABASE_URL. Run both with --no-access-log.
+`conventional` reads BASELINE_DATABASE_URL. Run each with --no-access-log. Each has Prudent's tuning of the
+garbage collector.
 """
 
+import gc
 import math
 import os
 import time
@@ -83,18 +85,25 @@ def recommend(state: list[float]) -> Recommendation:
     )
 
 
-empty = FastAPI()
+@asynccontextmanager
+async def tuned(_: Any = None) -> AsyncIterator[None]:
+    gc.freeze()
+    gc.set_threshold(50_000, 20, 20)
+    yield
+
+
 CONSTANT = recommend(NEWCOMER)
+CONSTANT_BYTES = CONSTANT.model_dump_json().encode()
+HEADERS = [(b"content-type", b"application/json"), (b"content-length", b"%d" % len(CONSTANT_BYTES))]
 
 
-@empty.post(USER + "/observations")
-async def ignore(game: str, user_id: str, observation: Observation) -> Recommendation:
-    return CONSTANT
-
-
-@empty.get(USER + "/recommendation")
-async def constant(game: str, user_id: str) -> Recommendation:
-    return CONSTANT
+async def bare(scope: Any, receive: Any, send: Any) -> None:
+    await receive()
+    if scope["type"] == "lifespan":
+        async with tuned():
+            return await send({"type": "lifespan.startup.complete"})
+    await send({"type": "http.response.start", "status": 200, "headers": HEADERS})
+    return await send({"type": "http.response.body", "body": CONSTANT_BYTES})
 
 
 @asynccontextmanager
@@ -114,7 +123,8 @@ async def connect(app: FastAPI) -> AsyncIterator[None]:
         app.state.insert = postgresql.insert
     Base.metadata.create_all(engine)
     app.state.engine = engine
-    yield
+    async with tuned():
+        yield
 
 
 conventional = FastAPI(lifespan=connect)

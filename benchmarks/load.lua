@@ -1,5 +1,7 @@
--- wrk's requests. Arguments: the kind of request, the game, the number of users, and a seed.
+-- wrk's requests. Arguments: the kind of request, the game, the number of users, a seed, and
+-- how many features each request has: none, a card alone, or those of `benchmarks/options.py`.
 local kind, game, users, seed
+local in_body, in_query = {}, {}
 local sent = 0
 local headers = { ["Content-Type"] = "application/json" }
 local responses = { "accept", "accept", "accept", "accept", "accept", "skip", "skip", "cheat" }
@@ -7,6 +9,22 @@ local responses = { "accept", "accept", "accept", "accept", "accept", "skip", "s
 function init(arguments)
   kind, game, users, seed = arguments[1], "/v1/games/" .. arguments[2], tonumber(arguments[3]), arguments[4]
   math.randomseed(tonumber(seed))
+  local count = tonumber(arguments[5])
+  for i = 1, 4096 do -- made beforehand, as wrk shares the cores
+    local body, query = {}, {}
+    for n = 1, count do
+      local name, value = "f" .. n, string.format("%.3f", 6 * math.random() - 3)
+      if count == 1 then
+        name, value = "card", "c" .. math.random(100000)
+      elseif n % 5 == 0 then
+        value = "k" .. math.random(0, 7)
+      end
+      body[n] = string.format(tonumber(value) and '"%s":%s' or '"%s":"%s"', name, value)
+      query[n] = "features[" .. name .. "]=" .. value
+    end
+    in_body[i] = count > 0 and ',"features":{' .. table.concat(body, ",") .. "}" or ""
+    in_query[i] = count > 0 and "?" .. table.concat(query, "&") or ""
+  end
 end
 
 local function user()
@@ -29,7 +47,7 @@ end
 local kinds = {}
 
 function kinds.get()
-  return wrk.format("GET", game .. "/users/" .. user() .. "/recommendation")
+  return wrk.format("GET", game .. "/users/" .. user() .. "/recommendation" .. in_query[math.random(#in_query)])
 end
 
 function kinds.post()
@@ -37,7 +55,7 @@ function kinds.post()
 end
 
 function kinds.decide()
-  return post("/users/" .. user() .. "/decisions", new_id())
+  return post("/users/" .. user() .. "/decisions", new_id() .. in_body[math.random(#in_body)])
 end
 
 function kinds.mix()

@@ -45,6 +45,7 @@ class Target:
     game: str = "banking"
     database_url: str | None = None
     prefix: str = ""
+    features: int = 0
 
     def stored(self, kind):
         if self.database_url is None or kind not in ("post", "batch", "decide"):
@@ -56,7 +57,7 @@ class Target:
         """One run of wrk. It counts only with no errors, and a stored row for every reply."""
         before = self.stored(kind)
         options = ["-t1", f"-c{connections}", f"-d{seconds}s", "--timeout", "30s", "-s", HERE / "load.lua"]
-        arguments = [kind, self.game, str(users), str(secrets.randbits(30))]
+        arguments = [kind, self.game, str(users), str(secrets.randbits(30)), str(self.features)]
         output = subprocess.check_output(["wrk", *options, self.url, "--", *arguments], text=True)
         replies, micros, errors, p50, p99 = map(int, output.split()[-5:])
         rows = replies * (1000 if kind == "batch" else 1)
@@ -73,14 +74,14 @@ class Target:
 
 
 @contextmanager
-def yardstick(name, database_url=None, users=0):
-    """`empty`, or `conventional` with its users in place."""
+def yardstick(name, database_url=None, users=0, module="baseline", **variables):
+    """One of the yardsticks, with its users in place."""
     port = free_port()
-    command = [sys.executable, "-m", "uvicorn", f"benchmarks.baseline:{name}", "--port", str(port)]
+    command = [sys.executable, "-m", "uvicorn", f"benchmarks.{module}:{name}", "--port", str(port)]
     address = (database_url or "").replace("postgresql://", "postgresql+psycopg://")
     process = subprocess.Popen(
         [*command, "--no-access-log", "--log-level", "error"],
-        env=os.environ | {"BASELINE_DATABASE_URL": address},
+        env=os.environ | {"BASELINE_DATABASE_URL": address, **variables},
     )
     target = Target(f"http://127.0.0.1:{port}", database_url=database_url, prefix="baseline_")
 
@@ -104,9 +105,14 @@ def yardstick(name, database_url=None, users=0):
         process.wait()
 
 
-def fill(server, game, model, users, each=1):
+def fill(server, game, model, users, each=1, **parts):
     """A game with `each` observations for each user, sent through the batch route."""
-    server.http.put(f"/v1/games/{game}", json={"payoffs": BANKING_PAYOFFS, "model": {"kind": model}})
+    rules = {
+        "payoffs": BANKING_PAYOFFS,
+        "model": {"kind": model} if isinstance(model, str) else model,
+        **parts,
+    }
+    server.http.put(f"/v1/games/{game}", json=rules).raise_for_status()
     rng, total = random.Random(0), users * each
     for start in range(0, total, 10_000):
         rows = [

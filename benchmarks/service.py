@@ -1,4 +1,4 @@
-"""The service beside its two yardsticks, alternating in one run: `make bench`."""
+"""The service beside its yardsticks, alternating in one run: `make bench`."""
 
 import argparse
 import json
@@ -40,9 +40,9 @@ def measure(kind, rounds, seconds):
         def database():
             return stack.enter_context(scratch_database(kind))
 
-        empty = stack.enter_context(yardstick("empty"))
+        targets = {"bare": (stack.enter_context(yardstick("bare")), list(LOADS)[:2])}
         conventional = stack.enter_context(yardstick("conventional", database(), USERS))
-        targets = {"empty": (empty, list(LOADS)[:2]), "conventional": (conventional, list(LOADS)[:4])}
+        targets["conventional"] = conventional, list(LOADS)[:4]
         for model in MODELS:
             targets[model] = fill(stack.enter_context(Server(database())), "bench", model, USERS), list(LOADS)
         runs = defaultdict(list)
@@ -67,15 +67,15 @@ def simulate(target, requests):
 def ratios(runs, model):
     """Each target: what is compared, the ratio, and the bound that it should meet."""
     post, usual_post = runs[model, "POST"].rate, runs["conventional", "POST"].rate
-    for load, times, share in [("POST", 10, 0.5), ("GET", 7, 0.7)]:
+    for load, times, share in [("POST", 15, 0.25), ("GET", 15, 0.6)]:
         ours, usual, alone = runs[model, load], runs["conventional", load], f"{load}, one connection"
         yield f"{load} / conventional", ours.rate / usual.rate, f">= {times}"
-        yield f"{load} / empty", ours.rate / runs["empty", load].rate, f">= {share}"
+        yield f"{load} / bare", ours.rate / runs["bare", load].rate, f">= {share}"
         yield f"{load} p99 / median", ours.p99 / ours.p50, "<= 3"
         yield f"{load} p99 / conventional's", ours.p99 / usual.p99, "<= 0.2"
         yield f"{alone} / conventional", runs[model, alone].rate / runs["conventional", alone].rate, ">= 1"
     yield "decision / POST", runs[model, "decision"].rate / post, ">= 0.7"
-    yield "batches / conventional POST", runs[model, "batches of 1,000"].rate / usual_post, ">= 40"
+    yield "batches / conventional POST", runs[model, "batches of 1,000"].rate / usual_post, ">= 60"
     yield "one user / POST", runs[model, "POST, one user"].rate / post, ">= 0.5"
     yield "simulate / wrk", runs[model, "simulate"].rate / runs[model, "GET and POST"].rate, ">= 0.7"
 

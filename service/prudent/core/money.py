@@ -3,6 +3,8 @@
 from decimal import Context, Decimal
 
 _WIDE = Context(prec=60)
+# Below this, an amount of up to six decimals is a whole number of millionths, which is quicker than a Decimal.
+_SMALL = 1e8
 
 
 def add(a: float, b: float) -> float:
@@ -12,6 +14,10 @@ def add(a: float, b: float) -> float:
     """
     if (a * 4.0).is_integer() and (b * 4.0).is_integer():  # quarters are exact in binary
         return a + b
+    if -_SMALL < a < _SMALL > b > -_SMALL:
+        whole_a, whole_b = round(a * 1e6), round(b * 1e6)
+        if whole_a / 1e6 == a and whole_b / 1e6 == b:
+            return (whole_a + whole_b) / 1e6
     return float(Decimal(repr(a)) + Decimal(repr(b)))
 
 
@@ -20,7 +26,13 @@ def scale(amount: float, factor: float) -> float:
     >>> scale(-100.0, 1.1)
     -110.0
     """
-    return amount if factor == 1.0 else float(Decimal(repr(amount)) * Decimal(repr(factor)))
+    if factor == 1.0:
+        return amount
+    if -_SMALL < amount < _SMALL > factor > -_SMALL:
+        whole_amount, whole_factor = round(amount * 1e6), round(factor * 1e6)
+        if whole_amount / 1e6 == amount and whole_factor / 1e6 == factor:
+            return whole_amount * whole_factor / 10**12
+    return float(Decimal(repr(amount)) * Decimal(repr(factor)))
 
 
 def accumulate(total: float, rest: float, amount: float) -> tuple[float, float]:
@@ -29,7 +41,7 @@ def accumulate(total: float, rest: float, amount: float) -> tuple[float, float]:
     >>> accumulate(*accumulate(5.0, 0.0, 1e15 / 3), -1e15 / 3)
     (5.0, 0.0)
     """
-    if not rest and (total * 4.0).is_integer() and (amount * 4.0).is_integer() and total + abs(amount) < 1e15:
-        return total + amount, 0.0
+    if not rest and total + abs(amount) < _SMALL and round(total, 6) == total and round(amount, 6) == amount:
+        return add(total, amount), 0.0
     exact = _WIDE.add(_WIDE.add(Decimal(repr(total)), Decimal(repr(rest))), Decimal(repr(amount)))
     return float(exact), float(_WIDE.subtract(exact, Decimal(repr(float(exact)))))
