@@ -1,4 +1,4 @@
-"""Sends made-up shoppers to the game `ladder`: `python examples/shoppers.py NAME`. A name gives new shoppers."""
+"""Sends made-up shoppers to the game `ladder`: `python examples/shoppers.py NAME`."""
 
 import os
 import sys

@@ -116,7 +116,8 @@ def shop(folder):
         history.owners, history.responses, *times, history.stakes, *history.features.values(), strict=True
     )
     lines = [
-        f"{user},{SHOP.responses[b]},{offered}Z,{observed}Z,{stake},{score},{COUNTRIES[int(country)]},{b * stake},x"
+        f"{user},{SHOP.responses[b]},{offered}Z,{observed}Z,{stake},"
+        f"{score},{COUNTRIES[int(country)]},{b * stake},x"
         for user, b, offered, observed, stake, score, country, *_ in sorted(rows, key=lambda row: row[3])[
             ::-1
         ]
