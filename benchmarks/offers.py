@@ -6,25 +6,32 @@ python -m benchmarks.offers coverage              how often the backtest's inter
 python -m benchmarks.offers speed                 what looking ahead costs a recommendation
 """
 
-import time
+import statistics
+import timeit
 from collections import defaultdict
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import typer
+from prudent.files.flags import Reading
 
 from benchmarks import offers_wabbit as wabbit
+from benchmarks.rig import Target, report, scratch_database
 from prudent.cli.lab import load
 from prudent.cli.output import print_table
-from prudent.core.game import BANKING
-from prudent.files.flags import Reading
+from prudent.core.game import BANKING, Game
+from prudent.core.limits import Limits
+from prudent.core.scorer import Scorer
 from prudent.lab import backtest, pilots, populations, tuning
 from prudent.lab.agents import SIMULATED, Agent
 from prudent.lab.arena import Player
 from prudent.lab.books import table_of
+from prudent.lab.history import History
 from prudent.lab.judging import Judge
 from prudent.lab.replay import Replay
+from tests.support.processes import Server
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 ROUNDS = 100
@@ -82,11 +89,15 @@ def simulated(pilot: int = 1200, explore: float = 0.5, users: int = 2000, peer: 
             "prudent tune": Agent(tuned),
             "The same, not looking ahead": Agent(looking(tuned, 0)),
         }
-        found = {title: Player(game, agent).play(drawn).expected.sum() / users for title, agent in agents.items()}
+        found = {
+            title: Player(game, agent).play(drawn).expected.sum() / users for title, agent in agents.items()
+        }
         if peer:
             options, learnt = wabbit.trained(game, history)
             for epsilon in (0, 0.02):
-                found[f"Vowpal Wabbit, epsilon {epsilon}"] = wabbit.live(game, options, learnt, drawn, epsilon)
+                found[f"Vowpal Wabbit, epsilon {epsilon}"] = wabbit.live(
+                    game, options, learnt, drawn, epsilon
+                )
         totals.append(found)
     print_table(["Model", *names], [[title, *(f"{t[title]:,.0f}" for t in totals)] for title in totals[0]])
 
@@ -117,9 +128,51 @@ def coverage(runs: int = 100, pilot: int = 300, explore: float = 0.5):
     titles = "The best single offer", "The tuned model's choices in the pilot", "The tuned model, live"
     rows = [
         [title, f"{true:.2f}", f"{mean:.2f} ± {margin:.2f}", f"{count} of {runs}"]
-        for title, (true, mean, margin), count in zip(titles, np.mean(means, 0), np.sum(covered, 0), strict=True)
+        for title, (true, mean, margin), count in zip(
+            titles, np.mean(means, 0), np.sum(covered, 0), strict=True
+        )
     ]
     print_table(["Truth", "Payoff", "Mean estimate", "Covered"], rows)
+
+
+def _ladder(users, rounds=30):
+    """Ten discounts, drawn at random, to shoppers who each need one of them."""
+    payoffs = {f"off-{i}": {"buys": 20 - i, "leaves": 0} for i in range(10)}
+    random = np.random.default_rng(0)
+    offers = random.integers(10, size=(users, rounds))
+    leaves = random.random(offers.shape) > np.where(offers >= random.integers(10, size=(users, 1)), 0.9, 0.05)
+    history = replace(History.of_rounds(leaves.astype(int)), offers=offers.ravel())
+    return Game(payoffs=payoffs, offer_matters=True), replace(
+        history, probabilities=np.full(offers.size, 0.1)
+    )
+
+
+@app.command()
+def speed(users: int = 2000, rounds: int = 5, seconds: int = 2):
+    """Recommendations in a game of 10 offers: over HTTP as in `benchmarks.service`, and in process."""
+    game, history = _ladder(users)
+    tuned = tuning.tune(game, history).game
+    games = {"plain": game.bare(offer_matters=False, model={"kind": "adaptive"}), "ahead": tuned}
+    rows = [
+        {"user_id": f"user-{user}", "offer": game.offers[offer], "response": game.responses[response]}
+        for user, offer, response in zip(history.owners, history.offers, history.responses, strict=True)
+    ]
+    rates, micros = defaultdict(list), {}
+    with scratch_database("sqlite") as database, Server(database) as server:
+        for name, rules in games.items():
+            server.http.put(f"/v1/games/{name}", json=rules.model_dump(exclude_none=True)).raise_for_status()
+            for start in range(0, len(rows), 10_000):
+                batch = {"observations": rows[start : start + 10_000]}
+                server.http.post(f"/v1/games/{name}/observations", json=batch).raise_for_status()
+            scorer = Scorer(rules)
+            recommend = partial(scorer.recommend, scorer.newcomer, Limits())
+            micros[name] = min(timeit.repeat(recommend, number=1000)) * 1000
+        for name in [*games] * rounds:
+            rates[name].append(Target(server.url, name).load("get", seconds, users).rate)
+    rate = {name: statistics.median(runs) for name, runs in rates.items()}
+    rows = [[name, f"{rate[name]:,.0f}", f"{micros[name]:.1f}"] for name in games]
+    print_table(["Game", "Requests a second", "Microseconds in process"], rows)
+    report("looking ahead / plain", rate["ahead"] / rate["plain"], ">= 0.333")
 
 
 if __name__ == "__main__":
