@@ -7,6 +7,7 @@ import sqlalchemy as sa
 from prudent.errors import InvalidError
 from prudent.store.backends.database import Database, backend_for
 from prudent.store.backends.session import Query
+from prudent.store.backends.shards import hash_text
 from prudent.store.schema import migrate
 from tests.support.databases import empty_database, sql
 from tests.support.processes import free_port
@@ -84,6 +85,12 @@ def test_more_statements_than_stay_prepared(postgres_url):
         return [(await session.fetch(query))[0][0] for query in queries * 2]
 
     assert in_a_write(postgres_url.render_as_string(hide_password=False), work) == [*range(600)] * 2
+
+
+def test_users_hash_as_they_do_on_the_server(postgres_url):
+    texts = [text[:length] for text in ("user-0123456789" * 4, "Zoë/😀" * 12) for length in range(1, 60)]
+    hashed = sql(postgres_url, "SELECT t, hashtext(t) FROM unnest(CAST(:texts AS text[])) AS t", texts=texts)
+    assert {text: hash_text(text) for text in texts} == dict(hashed)
 
 
 def test_an_old_sqlite_is_refused_at_once(monkeypatch):

@@ -7,8 +7,8 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from prudent.errors import ConflictError, InvalidError, UnavailableError
-from prudent.store.backends.citus import distribute, is_sharded
 from prudent.store.backends.database import Backend
+from prudent.store.backends.shards import distribute, is_sharded
 from prudent.store.backends.sqlite import SQLite
 
 VERSION_TABLE = "prudent_version"

@@ -97,6 +97,16 @@ class Database:
         self._writer = _Pool(backend, backend.writers, hot=True)
         self._reader = _Pool(backend, 1, hot=True)
         self._snapshots = _Pool(backend, SNAPSHOT_CONNECTIONS, hot=False)
+        self._nodes: dict[int, Database] = {}
+
+    def near(self, user_id: str) -> "Database":
+        """On Citus, the connections kept for this user's node, so that a sick node holds up no other."""
+        if self.backend.shards is None:
+            return self
+        node = self.backend.shards.node_of(user_id)
+        if node not in self._nodes:
+            self._nodes[node] = Database(self.backend)
+        return self._nodes[node]
 
     async def look_up(self, work: Work[T]) -> T:
         """Brief reads, each of which sees what is committed when it runs."""
@@ -137,5 +147,7 @@ class Database:
         await self._writer.run(lambda session: session.vacuum())
 
     async def close(self) -> None:
-        for pool in (self._snapshots, self._reader, self._writer):
-            await pool.close()
+        for connections in (self._snapshots, self._reader, self._writer):
+            await connections.close()
+        for node in self._nodes.values():
+            await node.close()

@@ -20,7 +20,7 @@ from prudent.store.backends.session import CHUNK, Row, Statement
 
 MOST_PREPARED = 500
 # A statement with this many values leaves at once, so that the server works while the next is made.
-BULK = 4 * CHUNK
+BULK = 2 * CHUNK
 # A scan may take this many times as long as a lookup before the database counts as hung.
 SCAN_PATIENCE = 12
 CANCEL_SECONDS = 1.0
@@ -130,6 +130,8 @@ class Pipeline:
             elif self._keep.popleft() and result.ntuples:
                 self._values.set_pgresult(result)
                 self._rows += self._values.load_rows(0, result.ntuples, tuple)
+                if result.ntuples >= CHUNK:
+                    await asyncio.sleep(0)  # bulk work gives way to other requests
 
     async def _wait(self) -> None:
         if not self._watching:

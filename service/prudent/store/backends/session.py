@@ -4,7 +4,6 @@ SQLAlchemy compiles each query once, and the driver runs the text. Statements ov
 built here and cached by row count, because SQLAlchemy would compile them anew each time.
 """
 
-import asyncio
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from functools import cache
@@ -81,7 +80,8 @@ class Session(ABC):
         """Give up the space, and the text, of deleted rows."""
 
     @abstractmethod
-    async def _read(self, statement: Statement) -> list[Row]: ...
+    async def _read_all(self, statements: Sequence[Statement]) -> list[Row]:
+        """The rows of them all. Bulk work gives way to other requests."""
 
     @abstractmethod
     async def _write(self, statements: list[Statement], *, commit: bool) -> None: ...
@@ -94,14 +94,18 @@ class Session(ABC):
             await self._write(self._take_pending(), commit=False)
 
     async def fetch(self, query: Query, **values: Any) -> list[Row]:
-        return await self._read_own_writes(self._bind(query, values))
+        statement = self._bind(query, values)
+        await self.flush()
+        return await self._read_all([statement])
 
     async def find(self, lookup: Lookup, keys: Sequence[Row]) -> list[Row]:
         """The rows that have any of these keys, in no order."""
-        rows = []
-        for count, parameters in chunks(keys):
-            rows += await self._read_own_writes(Statement(_find(type(self), lookup, count), parameters))
-        return rows
+        if not keys:
+            return []
+        await self.flush()
+        return await self._read_all(
+            [Statement(_find(type(self), lookup, count), parameters) for count, parameters in chunks(keys)]
+        )
 
     def run(self, query: Query, **values: Any) -> None:
         self._pending.append(self._bind(query, values))
@@ -116,13 +120,6 @@ class Session(ABC):
     def _take_pending(self) -> list[Statement]:
         pending, self._pending = self._pending, []
         return pending
-
-    async def _read_own_writes(self, statement: Statement) -> list[Row]:
-        await self.flush()
-        rows = await self._read(statement)
-        if max(len(rows), len(statement.parameters)) >= CHUNK:
-            await asyncio.sleep(0)  # bulk work gives way to other requests
-        return rows
 
     def _bind(self, query: Query, values: dict[str, Any]) -> Statement:
         sql, constants, names = _compile(type(self), query)

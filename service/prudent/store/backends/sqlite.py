@@ -19,7 +19,7 @@ import sqlalchemy as sa
 from sqlalchemy.dialects import sqlite
 
 from prudent.errors import InvalidError, UnavailableError
-from prudent.store.backends.session import Lookup, Row, Session, Statement
+from prudent.store.backends.session import CHUNK, Lookup, Row, Session, Statement
 from prudent.store.backends.turns import POLL_SECONDS, Turn
 
 T = TypeVar("T")
@@ -35,6 +35,7 @@ class SQLite:
     """A database file."""
 
     writers = 1
+    shards = None
 
     def __init__(self, url: sa.URL, timeout: float) -> None:
         if sqlite3.sqlite_version_info < LEAST_VERSION:
@@ -171,6 +172,14 @@ class SQLiteSession(Session):
         deadline = time.monotonic() + self._timeout
         while not self._turn.take(wait=False):
             await _pause(deadline, "another process holds the write lock")
+
+    async def _read_all(self, statements: Sequence[Statement]) -> list[Row]:
+        rows = []
+        for statement in statements:
+            rows += (found := await self._read(statement))
+            if max(len(found), len(statement.parameters)) >= CHUNK:
+                await asyncio.sleep(0)
+        return rows
 
     async def _read(self, statement: Statement) -> list[Row]:
         deadline = time.monotonic() + self._timeout
