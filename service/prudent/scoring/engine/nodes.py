@@ -17,7 +17,7 @@ class NodeBatcher(Batcher[Job, Result]):
     ) -> None:
         super().__init__(partial(serve, database), **options)
         self._database = database
-        self._make = lambda near: Batcher[Job, Result](partial(serve, near), **options)
+        self._serve_near, self._options = serve, options
         self._by_node: dict[Database, Batcher[Job, Result]] = {}
 
     def lane(self, user_ids: Sequence[str]) -> Batcher[Job, Result]:
@@ -25,7 +25,7 @@ class NodeBatcher(Batcher[Job, Result]):
             return self
         near = self._database.near(user_ids[0])
         if near not in self._by_node:
-            self._by_node[near] = self._make(near)
+            self._by_node[near] = Batcher(partial(self._serve_near, near), **self._options)
         return self._by_node[near]
 
     def __len__(self) -> int:
