@@ -3,7 +3,7 @@
 from decimal import Context, Decimal
 
 _WIDE = Context(prec=60)
-# Below this, an amount of up to six decimals is a whole number of millionths, which is quicker than a Decimal.
+# Below this, up to six decimals make a whole number of millionths, which is quicker than a Decimal.
 _SMALL = 1e8
 
 
