@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from prudent.api.app import ROUTES
@@ -64,6 +66,15 @@ def test_openapi_shows_which_operations_need_a_key(keyed):
         path for path, item in spec["paths"].items() for op in item.values() if "security" not in op
     }
     assert open_paths == PROBES
+
+
+def test_openapi_has_names_and_errors_for_a_generated_client(keyed):
+    reply = keyed.http.get("/openapi.json", headers=bearer(KEYS["read"]))
+    schemas = reply.json()["components"]["schemas"]
+    assert "UserPage" in schemas
+    assert [schema["title"] for schema in schemas.values()] == list(schemas)
+    assert set(re.findall(r'"#/components/schemas/([^"]+)"', reply.text)) == set(schemas)
+    assert {"401", "403", "404", "409", "412"} < reply.json()["paths"][GAME]["put"]["responses"].keys()
 
 
 def test_logs_and_metrics_hold_no_keys_and_no_user_ids(keyed):

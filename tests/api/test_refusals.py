@@ -75,3 +75,28 @@ def test_unknown_things_say_what_exists(server):
         (405, "wrong_method"),
         "DELETE, GET, HEAD, PUT",
     )
+
+
+@pytest.mark.parametrize(
+    ("method", "rest", "status"),
+    [
+        ("GET", "/recommendation/", 404),
+        ("DELETE", "/recommendation", 405),
+        ("DELETE", "/decisions", 405),
+        ("DELETE", "/observations/order-1", 404),
+        ("DELETE", "/", 404),
+    ],
+)
+def test_a_slip_in_a_path_is_not_read_as_part_of_an_id(api, method, rest, status):
+    api.observe("u", "accept")
+    api.observe("u" + rest, "accept")
+    refusal = problem(api.http.request(method, api.user("u") + rest))
+    assert refusal == (status, "wrong_method" if status == 405 else "unknown_route")
+    assert api.http.delete(api.user("u" + rest)).status_code == 204
+    assert [user["user_id"] for user in api.users()] == ["u"]
+
+
+def test_another_id_may_hold_a_bare_slash(api):
+    api.observe("shop/7", "accept")
+    assert api.http.get(api.game + "/users/shop/7/recommendation").json()["observations"] == 1
+    assert api.http.delete(api.game + "/users/shop/7").status_code == 204

@@ -2,6 +2,9 @@
 
 import subprocess
 import sys
+from contextlib import suppress
+
+from filelock import FileLock
 
 from prudent.core import jit
 from prudent.core.game import BANKING
@@ -9,9 +12,11 @@ from prudent.core.scorer import Scorer
 
 
 def warm_up() -> None:
-    if jit.awaits_caching():
-        # Another process fills the cache, because the compiler never gives its memory back.
-        subprocess.run([sys.executable, "-P", "-m", __name__], check=False)
+    if folder := jit.unfilled_cache():
+        # One other process fills it for all workers, because the compiler never gives its memory back.
+        with suppress(OSError), FileLock(folder / "lock"):
+            if jit.unfilled_cache():
+                subprocess.run([sys.executable, "-P", "-m", __name__], check=False)
     Scorer(BANKING).warm_up()
 
 

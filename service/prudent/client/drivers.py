@@ -39,14 +39,21 @@ class Connection(Generic[Http]):
         if not (key.isascii() and key.isprintable()):
             raise InvalidError("invalid_key", "The API key should be printable ASCII")
         self._retries = retries
-        self._http: Http = self._open(
-            base_url=base,
-            headers={"Authorization": f"Bearer {key}"} if key else None,
-            timeout=timeout,
-            transport=transport,  # type: ignore[arg-type]
-            # A proxy from the environment cannot reach this machine's service, and should not see its key.
-            trust_env=base.host not in ("127.0.0.1", "localhost", "::1"),
-        )
+        try:
+            self._http: Http = self._open(
+                base_url=base,
+                headers={"Authorization": f"Bearer {key}"} if key else None,
+                timeout=timeout,
+                transport=transport,  # type: ignore[arg-type]
+                # A proxy from the environment cannot reach this machine's service, nor should it see the key.
+                trust_env=base.host not in ("127.0.0.1", "localhost", "::1"),
+            )
+        except (ImportError, ValueError, httpx.InvalidURL) as error:
+            cure = "Install httpx[socks]" if isinstance(error, ImportError) else "Correct it"
+            raise InvalidError(
+                "invalid_proxy",
+                f"The proxy in ALL_PROXY, HTTPS_PROXY or HTTP_PROXY cannot be used. {cure}, or unset it",
+            ) from error
 
     def _plan(self, call: Call[T]) -> Plan[T]:
         return perform(call, self._http, self._retries)

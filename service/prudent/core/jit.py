@@ -97,10 +97,10 @@ def loop(function: F) -> F:
     return _compile(function, nogil=True)
 
 
-def awaits_caching() -> bool:
-    """Whether compiling the core now would spare the processes that follow."""
+def unfilled_cache() -> Path | None:
+    """The core's folder, if compiling now would spare the processes that follow."""
     folder = _folder("core")
-    return folder is not None and os.access(folder, os.W_OK) and not (folder / "warm").exists()
+    return folder if folder and os.access(folder, os.W_OK) and not (folder / "warm").exists() else None
 
 
 def mark_cached() -> None:
