@@ -9,14 +9,21 @@ import structlog
 
 from prudent.api import meters, metrics
 from prudent.api.gate import Gate
-from prudent.api.routes import docs, games, history, limits, operations, scoring
+from prudent.api.routes import bulk_log, docs, games, history, limits, operations, scoring
 from prudent.api.warm_up import warm_up
 from prudent.errors import UnavailableError
 from prudent.scoring.service import Service
 from prudent.settings import Settings
 
 # Tried in this order, so the busiest come first.
-ROUTES = [*scoring.routes, *history.routes, *games.routes, *limits.routes, *operations.routes]
+ROUTES = [
+    *scoring.routes,
+    *history.routes,
+    *games.routes,
+    *limits.routes,
+    *bulk_log.routes,
+    *operations.routes,
+]
 ROUTES += docs.routes_about(ROUTES)
 
 

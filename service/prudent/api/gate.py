@@ -82,8 +82,9 @@ class Gate:
                 PrudentError("internal_error", "A fault in Prudent. Its log has the details")
             )
         finally:
-            if held:
+            if held or request.fault:
                 self._bodies.release(held)
+                request.body.clear()  # an error's traceback can keep the request until the next collection
 
         # Labels come from the route and never from the request, so a caller cannot multiply them.
         method, template = (route.method, route.path_format) if route else ("other", "other")

@@ -70,11 +70,7 @@ class BodyParser:
             try:
                 parsed = getattr(await self._at_once(msgspec.json.encode(small | {name: part})), name)
             except ValidationError as error:
-                fault = from_validation(error)
-                if fault.row is not None and isinstance(into, list):
-                    in_part, fault.row = fault.row, fault.row + len(into)
-                    fault.detail = fault.detail.replace(f"{name}[{in_part}]", f"{name}[{fault.row}]")
-                raise fault from None
+                raise _after_rows(from_validation(error), name, len(into)) from None
             (into.extend if isinstance(into, list) else into.update)(parsed)
 
     async def _at_once(self, text: bytes | bytearray) -> Any:
@@ -95,6 +91,14 @@ def _parts(rows: list[Raw] | dict[str, Raw]) -> Iterator[Any]:
         if size > PART_BYTES or end == len(items):
             yield type(rows)(items[start:end])
             start, size = end, 0
+
+
+def _after_rows(fault: InvalidError, name: str, before: int) -> InvalidError:
+    """A fault in a part, with its place in the whole."""
+    if fault.row is not None:
+        fault.detail = fault.detail.replace(f"{name}[{fault.row}]", f"{name}[{fault.row + before}]")
+        fault.row += before
+    return fault
 
 
 def _unreadable(error: Exception) -> InvalidError:

@@ -4,7 +4,7 @@ import random
 from collections.abc import Callable, Generator, Mapping
 from dataclasses import dataclass, field
 from functools import cache
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, TypeVar, cast
 
 import httpx
 from pydantic import TypeAdapter, ValidationError
@@ -49,7 +49,7 @@ class Call(Generic[T]):
     path: str
     reply: type[T]
     query: Mapping[str, Any] = field(default_factory=dict)
-    body: Mapping[str, Any] | None = None
+    body: Mapping[str, Any] | bytes | None = None  # bytes are JSON already, and so is a reply of that type
     headers: Mapping[str, str] = field(default_factory=dict)
     recover: "Callable[[PrudentError], Plan[T] | T] | None" = None
     """Decides on a refusal that an earlier attempt, whose reply was lost, may have caused."""
@@ -88,7 +88,7 @@ def _build(call: Call[Any], http: httpx.Client | httpx.AsyncClient) -> httpx.Req
     content, headers = None, call.headers
     if call.body is not None:
         try:
-            content = to_json(_present(call.body))
+            content = call.body if isinstance(call.body, bytes) else to_json(_present(call.body))
         except PydanticSerializationError as error:
             raise InvalidError("invalid_json", f"The request cannot be written as JSON: {error}") from None
         if len(content) > MAX_BODY_BYTES:
@@ -112,6 +112,8 @@ def _wait(attempt: int, outcome: Outcome) -> float | None:
 
 
 def _read(reply: type[T], response: httpx.Response) -> T:
+    if reply is bytes:
+        return cast(T, response.content)
     try:
         value: T = _adapter(reply).validate_json(b"null" if response.status_code == 204 else response.content)
     except ValidationError as error:
