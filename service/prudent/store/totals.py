@@ -2,18 +2,48 @@
 
 from collections.abc import Mapping
 from dataclasses import fields
+from functools import cache
 from operator import attrgetter
+from typing import Literal
 
-from prudent.store.backends.session import Session
+import sqlalchemy as sa
+
+from prudent.core.fields import FOREVER, NEVER
+from prudent.store.backends.session import Query, Row, Session
+from prudent.store.clauses import same
 from prudent.store.rows import Totals
 from prudent.store.tables import totals
 
 TotalsKey = tuple[int, int, int, str]  # game id, days since 1970, revision, and the offer or ""
+Part = Literal["day", "revision", "offer"]
 
 SUMS = tuple(field.name for field in fields(Totals))
 _sums = attrgetter(*SUMS)
+# PostgreSQL would give a sum of whole numbers as a decimal.
+_ADDED = [sa.cast(sa.func.sum(column), column.type) for column in totals.c[SUMS]]
+_BY_GAME = Query(sa.select(totals.c.game_id, *_ADDED).group_by(totals.c.game_id), scan=True)
 
 
 def add(session: Session, changes: Mapping[TotalsKey, Totals], stripe: int) -> None:
     """Transactions on different stripes do not wait for each other."""
     session.insert(totals, [(*key, stripe, *_sums(changes[key])) for key in sorted(changes)], adding=SUMS)
+
+
+async def grouped(
+    session: Session, game_id: int, by: tuple[Part, ...], first: int = NEVER, last: int = FOREVER
+) -> dict[Row, Totals]:
+    """The sums from the first day to the last, in the order of their keys."""
+    rows = await session.fetch(_grouping(by), the_game_id=game_id, first=first, last=last)
+    return {row[: len(by)]: Totals(*row[len(by) :]) for row in rows if row[-1] is not None}
+
+
+async def by_game(session: Session) -> dict[int, Totals]:
+    return {game_id: Totals(*sums) for game_id, *sums in await session.fetch(_BY_GAME)}
+
+
+@cache
+def _grouping(by: tuple[Part, ...]) -> Query:
+    key = [totals.c[part] for part in by]
+    period = totals.c.day.between(sa.bindparam("first"), sa.bindparam("last"))
+    statement = sa.select(*key, *_ADDED).where(*same(totals, "game_id"), period)
+    return Query(statement.group_by(*key).order_by(*key), scan=True)
