@@ -35,6 +35,8 @@ class Event:
     user_id: str | None
     """Null once the user is erased."""
     details: dict[str, Any]
+    summary: str
+    """What happened, in plain words."""
     cursor: str
     """Send it as `cursor` for the events after this one."""
 

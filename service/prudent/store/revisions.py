@@ -16,6 +16,15 @@ _BEFORE = Query(
     .limit(LIMIT),
     scan=True,
 )
+_TIMES = Query(
+    sa.select(_r.revision, _r.created_at, _r.actor).where(*same(revisions, "game_id")).order_by(_r.revision),
+    scan=True,
+)
+
+
+async def times(session: Session, game_id: int) -> list[tuple[int, int, str | None]]:
+    """Each revision, when it was made, and by whom."""
+    return await session.fetch(_TIMES, the_game_id=game_id)
 
 
 async def newest_first(session: Session, game_id: int, before: int, limit: int) -> list[RevisionRow]:

@@ -1,12 +1,15 @@
 """Reading the audit trail."""
 
 import base64
+from typing import Any, cast
 
 import orjson
 
-from prudent.core.fields import NEVER
+from prudent.core.fields import FOREVER, NEVER
 from prudent.errors import InvalidError
+from prudent.explain import amount
 from prudent.schemas.audit import Event, EventFilter, EventPage
+from prudent.schemas.replies import EventKind, Page
 from prudent.scoring.engine.catalog import Caller
 from prudent.scoring.engine.live import LiveGame
 from prudent.scoring.reads import cursors
@@ -19,7 +22,7 @@ EVENT_BYTES = 4000  # an override can name many offers
 
 
 async def trail(session: Session, caller: Caller, wanted: EventFilter) -> EventPage:
-    """Oldest first. Events become visible in the order of their numbers, so none can turn up behind a cursor."""
+    """Oldest first. Events become visible in that order, so none can turn up behind a cursor."""
     [after] = cursors.decode(wanted.cursor, "events", [0])
     last = await events.last_number(session)
     if after > last:
@@ -42,11 +45,15 @@ async def trail(session: Session, caller: Caller, wanted: EventFilter) -> EventP
     return EventPage(page.items, page.next_cursor, page.next_cursor or _cursor(last))
 
 
-async def latest(session: Session, game: LiveGame, limit: int, user_id: str | None = None) -> list[Event]:
+async def latest(
+    session: Session, game: LiveGame, limit: int, cursor: str | None = None, user_id: str | None = None
+) -> Page[Event]:
     """A game's, or one of its users', newest first."""
-    numbers = range(await events.last_number(session) + 1)
-    rows = await events.listed(session, numbers, limit, games=[game.name], newest_first=True, user_id=user_id)
-    return list(map(_event, rows))
+    [before] = cursors.decode(cursor, "events", [FOREVER])
+    rows = await events.listed(
+        session, range(before), limit + 1, games=[game.name], newest_first=True, user_id=user_id
+    )
+    return await cursors.page(rows, limit, "events", lambda row: [row.number], _event)
 
 
 def _cursor(number: int) -> str:
@@ -54,5 +61,34 @@ def _cursor(number: int) -> str:
 
 
 def _event(row: EventRow) -> Event:
-    details = orjson.loads(row.details or "{}")
-    return Event(row.kind, to_time(row.at), row.game, row.actor, row.user_id, details, _cursor(row.number))  # type: ignore[arg-type]
+    kind, details = cast(EventKind, row.kind), orjson.loads(row.details or "{}")
+    summary = _in_words(kind, row.user_id or "an erased user", details)
+    return Event(
+        kind, to_time(row.at), row.game, row.actor, row.user_id, details, summary, _cursor(row.number)
+    )
+
+
+def _in_words(kind: EventKind, user: str, details: dict[str, Any]) -> str:
+    """An erased user's events have lost their details."""
+    match kind, details:
+        case "game_changed", {"revision": revision, "changed": changed}:
+            return f"Revision {revision} set {', '.join(changed)}"
+        case "key_created", {"name": name, "role": role}:
+            return f"Created the {role} key {name}, for {', '.join(details.get('games') or ['every game'])}"
+        case "key_revoked", {"name": name}:
+            return f"Revoked the key {name}"
+        case "override_set", {"reason": reason}:
+            return f"{'Blocked' if details['offers'] == [] else 'Set an override for'} {user}: {reason}"
+        case "budget_empty", {"budget": budget, "amount": full, "left": left}:
+            return f"The budget {budget} ran out, with {amount(left)} of {amount(full)} left"
+        case "budget_refilled", {"budget": budget, "amount": full, "left": left}:
+            return f"Refilled the budget {budget} from {amount(left)} to {amount(full)}"
+        case "limit_passed", {"balance": balance, "loss_limit": limit}:
+            return f"The balance of {user} fell to {amount(balance)}, past the loss limit of {amount(limit)}"
+    return {
+        "game_deleted": "Deleted the game",
+        "override_set": f"Set an override for {user}",
+        "override_removed": f"Removed the override for {user}",
+        "user_erased": "Erased a user",
+        "limit_passed": f"The balance of {user} fell past the loss limit",
+    }.get(kind, kind)

@@ -38,18 +38,6 @@ async def report(session: Session, game: LiveGame, asked: ReportQuery) -> Page[R
     return Page(rows, None)
 
 
-async def offer_mix(session: Session, game: LiveGame, asked: ReportQuery) -> list[ReportRow]:
-    """By day and offer together, whatever `asked.by` says."""
-    rows = []
-    for (day, offer), sums in (
-        await totals.grouped(session, game.id, ("day", "offer"), *_days(asked))
-    ).items():
-        if sums.observations or sums.decisions:
-            rows.append(row := row_of(sums))
-            row.day, row.offer = to_day(day), offer or None
-    return rows
-
-
 def row_of(sums: Totals) -> ReportRow:
     return ReportRow(
         observations=sums.observations,
