@@ -4,7 +4,7 @@ import pytest
 
 from prudent import Client
 from prudent.core.game import BANKING_PAYOFFS, Game
-from prudent.core.outlook import outlook
+from prudent.lab.outlook import outlook
 from tests.cli.in_process import prudent
 
 LOANS = {"approve": {"repay": 10, "default": -100}, "decline": {"repay": 0, "default": 0}}

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from prudent import DEFAULT_URL
+from prudent.cli.changes import differences, print_changes, print_outlook, warning
 from prudent.cli.options import Json, Url
 from prudent.cli.output import print_json, print_table
 from prudent.errors import ConflictError, InvalidError, NotFoundError, from_validation
 
 if TYPE_CHECKING:
     from prudent.core.game import Game
-    from prudent.core.outlook import Outlook
     from prudent.schemas.replies import StoredGame
     from prudent.schemas.requests import GameEdit
 
@@ -32,7 +32,7 @@ def list_games(url: Url = DEFAULT_URL, as_json: Json = False) -> None:
     with Client(url) as client:
         games = list(client.games())
     if as_json:
-        return print_json({"items": games})
+        return print_json({"items": [game.model_dump(exclude_none=True) for game in games]})
     rows = [
         [g.name, g.model.kind, ", ".join(g.offers), ", ".join(g.responses), limit, str(g.revision)]
         for g in games
@@ -52,7 +52,7 @@ def show(
     from prudent.client import Client
 
     with Client(url) as client:
-        print_json(client.get_game(name, revision=revision))
+        print_json(client.get_game(name, revision=revision).model_dump(exclude_none=True))
 
 
 @app.command()
@@ -66,9 +66,9 @@ def apply(
     url: Url = DEFAULT_URL,
     as_json: Json = False,
 ) -> None:
-    """Create or change a game, and show what it offers a newcomer who behaves well."""
+    """Create or change a game, and show what differs, what newcomers get and what they can take."""
     from prudent.client import Client
-    from prudent.core.outlook import outlook
+    from prudent.lab.outlook import outlook
 
     edit = read_game(file)
     with Client(url) as client:
@@ -78,22 +78,34 @@ def apply(
         guard = None if force else _guard(edit, before)
         game: Game
         if dry_run:
-            kept = before.loss_limit if before and edit.loss_limit is None else edit.loss_limit
-            game = edit.model_copy(update={"loss_limit": kept})
-            news = f"Checked {name}, and stored nothing."
+            game, news = edit.applied_to(before), f"Checked {name}, and stored nothing."
         else:
             game = client.put_game(name, edit, if_revision=guard)
             verb = "Created" if not before else "Kept" if before.revision == game.revision else "Changed"
             news = f"{verb} {name}: revision {game.revision}."
     ahead = outlook(game)
     if as_json:
-        print_json({**game.model_dump(), "outlook": ahead})
+        changes = differences(before, game) if before else []
+        print_json({**game.model_dump(exclude_none=True), "changes": changes, "outlook": ahead})
     else:
         print(news)
-        _print_outlook(ahead)
+        if before:
+            print_changes(before, game)
+            if kept := _kept(edit, game):
+                print(f"  The file leaves out {', '.join(kept)}, so what is stored stays.")
+        print_outlook(game, ahead)
     if ahead.stuck:
         sys.stdout.flush()
-        print(_warning(ahead), file=sys.stderr if as_json else sys.stdout)
+        print(warning(ahead), file=sys.stderr if as_json else sys.stdout)
+
+
+def _kept(edit: "Game", game: "Game") -> list[str]:
+    """The parts of the stored game that a reader of the file would not expect."""
+    from prudent.core.game import Game
+
+    usual = Game(payoffs=game.payoffs).applied_to(None)
+    left_out = [part for part in Game.model_fields if part not in edit.given]
+    return [part for part in left_out if getattr(game, part) != getattr(usual, part)]
 
 
 def read_game(file: Path) -> "GameEdit":
@@ -111,7 +123,7 @@ def read_game(file: Path) -> "GameEdit":
 
 def _guard(edit: "GameEdit", stored: "StoredGame | None") -> int | None:
     """The revision that the game must still be at. A copy of another game or service names none."""
-    from prudent.client.methods import changes_nothing
+    from prudent.client.games import changes_nothing
 
     if (
         not stored
@@ -127,42 +139,3 @@ def _guard(edit: "GameEdit", stored: "StoredGame | None") -> int | None:
             f"Start again from `prudent game show {stored.name}`, or overwrite it with --force",
         )
     return stored.revision
-
-
-def _print_outlook(ahead: "Outlook") -> None:
-    from prudent.core.outlook import ROUNDS
-
-    print(f"A newcomer is offered {ahead.newcomer_offer or 'nothing'}.")
-    if ahead.unlocks and ahead.newcomer_offer:
-        print()
-        rows = [[offer, f"{n:,}" if n else f"not within {ROUNDS:,}"] for offer, n in ahead.unlocks.items()]
-        print_table(["Offer", f"Good responses ({ahead.good_response}) that unlock it"], rows)
-    if ahead.passed_over:
-        hidden = ", ".join(ahead.passed_over)
-        print(f"\nSuch a user gets a better offer than {hidden}, unless a request rules that out.")
-
-
-def _warning(ahead: "Outlook") -> str:
-    from prudent.explain import amount
-
-    first = ahead.newcomer_offer
-    if first is None:
-        lines = [
-            "this game declines everyone for ever. The loss limit withholds every offer from a newcomer."
-        ]
-    elif any(ahead.unlocks.values()):
-        lines = [
-            f"this game may decline everyone for ever. Every newcomer gets {first}, "
-            "and if that brings no response, nobody can earn another offer."
-        ]
-    else:
-        lines = [f"this game gives everyone {first} for ever, however well they behave."]
-    if ahead.needed_loss_limit:
-        lines.append(f'Raise "loss_limit" to {amount(ahead.needed_loss_limit)} or more.')
-    if ahead.needed_model:
-        lines += [
-            "Give it a prior that says how your newcomers behave. This one is about the least that would do:",
-            f'  "model": {ahead.needed_model.model_dump_json(exclude_unset=True)}',
-            "Use your real rates, or learn them from your history with `prudent tune`.",
-        ]
-    return "\nWarning: " + "\n".join(lines)

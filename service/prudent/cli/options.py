@@ -11,6 +11,7 @@ Url = Annotated[
 ]
 GameName = Annotated[str, typer.Option("--game", envvar="PRUDENT_GAME", help="The game's name.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON for programs.")]
+User = Annotated[str, typer.Argument(metavar="USER", help="The user's id.")]
 DatabaseUrl = Annotated[
     str | None,
     typer.Option(

@@ -1,6 +1,8 @@
 """`prudent simulate`."""
 
 import os
+from dataclasses import replace
+from secrets import token_hex
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -11,6 +13,7 @@ from prudent.cli.output import print_json, print_table, progress
 from prudent.errors import PrudentError
 
 if TYPE_CHECKING:
+    from prudent.simulator.plan import Plan
     from prudent.simulator.run import Report
 
 
@@ -19,7 +22,9 @@ def simulate(
     rounds: Annotated[int, typer.Option(min=1, help="How many offers each user gets.")] = 100,
     population: Annotated[
         str,
-        typer.Option(help="static, stepping, malicious, long-con, takeover, mostly-honest or strategic."),
+        typer.Option(
+            help="static, stepping, malicious, long-con, takeover, mostly-honest, strategic, tempted or ring."
+        ),
     ] = "mostly-honest",
     concurrency: Annotated[int, typer.Option(min=1, max=10_000, help="The most requests in flight.")] = 64,
     rate: Annotated[
@@ -30,26 +35,80 @@ def simulate(
         int | None, typer.Option(min=0, help="Use decisions, and report each outcome this many offers late.")
     ] = None,
     seed: Annotated[int, typer.Option(min=0, help="The same seed gives the same users.")] = 0,
+    pilot: Annotated[
+        int | None,
+        typer.Option(
+            min=20,
+            metavar="USERS",
+            help="In a copy of the game, first run a pilot on this many other users, and tune on its log.",
+        ),
+    ] = None,
+    explore: Annotated[
+        float, typer.Option(min=0.001, max=1, help="The share of the pilot's offers that are random.")
+    ] = 1.0,
     # Deaf to PRUDENT_GAME, which names a game of real users.
     game: Annotated[str, typer.Option(help="The game to add simulated users to.")] = "simulation",
     url: Url = DEFAULT_URL,
     json: Json = False,
 ) -> None:
     """Load-test a running service with simulated users, and check its answers."""
-    from prudent.simulator import run
     from prudent.simulator.plan import Plan
 
     plan = Plan(users, rounds, population, concurrency, seed, game, rate, delay)
-    typer.echo(f"Playing {users:,} {population} users as {plan.prefix}* in the game {game!r}", err=True)
-    report = run.simulate(plan, url, os.environ.get("PRUDENT_API_KEY", "").strip(), progress)
+    first = None
+    if pilot:
+        plan, first = _pilot(plan, url, pilot, explore)
+    report = _run(plan, url)
     if json:
-        print_json(report)
+        print_json({**vars(report), "pilot": first} if first else report)
     else:
         _print(report)
+        if first:
+            print(f"The pilot earned {first.payoff:,.1f} a user. The tuned game stays, as {plan.game}.")
+    _insist(report)
+
+
+def _run(plan: "Plan", url: str) -> "Report":
+    from prudent.simulator import run
+
+    playing = f"Playing {plan.users:,} {plan.population} users as {plan.prefix}* in the game {plan.game!r}"
+    typer.echo(playing, err=True)
+    return run.simulate(plan, url, os.environ.get("PRUDENT_API_KEY", "").strip(), progress)
+
+
+def _insist(report: "Report") -> None:
     if report.errors or report.mismatches:
         raise PrudentError(
             "failed", f"The run had errors: {report.errors:,}, mismatches: {report.mismatches:,}"
         )
+
+
+def _pilot(plan: "Plan", url: str, users: int, explore: float) -> tuple["Plan", "Report"]:
+    """Pilot and tune a new copy of the game, as a business would. Returns the plan for serving it."""
+    from prudent.cli.lab import load
+    from prudent.client import Client
+    from prudent.files.reading import Reading
+    from prudent.lab import pilots, tuning
+    from prudent.simulator.plan import OWN_GAME
+    from prudent.simulator.run import find_game
+
+    name = f"{OWN_GAME}-{token_hex(4)}"
+    trying = replace(plan, game=name, users=users, seed=plan.seed + pilots.STREAM, prefix=f"{plan.prefix}p")
+    with Client(url) as client:
+        copy = find_game(client, plan.game).bare(explore=explore, offer_matters=True, trial=None)
+        client.put_game(name, copy, if_revision=0)
+        report = _run(trying, url)
+        for fault in (*report.error_causes, *report.mismatch_examples):
+            typer.echo(f"  {fault}", err=True)
+        _insist(report)
+        loaded = load(None, None, url, name, Reading(), sample=True)
+        with progress("Tuning", 1) as advance:
+            found = tuning.tune(loaded.game, loaded.history, advance=advance, out_of=loaded.observations)
+        typer.echo(f"Tuned on {found.observations:,} observations: {found.chosen}. {found.reason}", err=True)
+        tuned = client.put_game(name, found.game.bare(explore=0.0), if_revision=loaded.revision)
+        for budget in tuned.budgets or ():  # what the pilot took is no part of the run that follows
+            client.refill_budget(name, budget)
+    return replace(plan, game=name), report
 
 
 def _print(report: "Report") -> None:
@@ -66,6 +125,7 @@ def _print(report: "Report") -> None:
     total = sum(count for _, count in offers)
     print("\nOffers     ", ", ".join(f"{offer} {count / total:.1%}" for offer, count in offers))
     print(f"Payoff      {report.payoff:,.1f} a user, and {report.worst_payoff:,.1f} from the worst")
+    print(f"Shortfall   {report.shortfall:,.1f} over {report.ids:,} ids")
     print(f"Errors      {report.errors:,}")
     for cause, count in report.error_causes.items():
         print(f"  {count:,} of {cause}")

@@ -1,9 +1,11 @@
 """What a simulation is asked to do."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from math import isfinite
 from secrets import token_hex
+from typing import Self
 
+from prudent.core.game import Game
 from prudent.errors import InvalidError
 from prudent.lab import populations
 
@@ -42,5 +44,11 @@ class Plan:
         """Step `i` is the offer of round `i`, and then the outcome of round `i - lag`."""
         return self.rounds + self.lag
 
-    def user_id(self, user: int) -> str:
-        return f"{self.prefix}{user}"
+    def user_id(self, user: int, since: int = 0) -> str:
+        """`since` is the round in which the user took this id."""
+        return f"{self.prefix}{user}.{since}" if since else f"{self.prefix}{user}"
+
+    def fitted_to(self, game: Game) -> Self:
+        """Budgets and exploring act on decisions, and only a decision tells the time that a context saw."""
+        needs_decisions = game.budgets or game.explore or game.model.context or game.trial_arm().model.context
+        return replace(self, delay=0) if needs_decisions and self.delay is None else self

@@ -2,7 +2,7 @@
 
 import asyncio
 import sys
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
@@ -13,13 +13,14 @@ import numpy as np
 
 from prudent.client import Client
 from prudent.core.game import BANKING
+from prudent.core.limits import shortfall
 from prudent.core.scorer import Scorer
 from prudent.errors import AccessError, ConflictError, InvalidError, NotFoundError
 from prudent.lab import populations
 from prudent.schemas.replies import Recommendation, StoredGame
+from prudent.simulator.checks import mismatch, overdrafts
 from prudent.simulator.plan import OWN_GAME, Plan
-from prudent.simulator.play import Play
-from prudent.simulator.replay import mismatch
+from prudent.simulator.play import Account, Play
 from prudent.simulator.traffic import Traffic
 
 if sys.platform == "win32":
@@ -52,24 +53,29 @@ class Report:
     """Attempts that failed, each of which was sent again."""
     error_causes: dict[str, int]
     mismatches: int
-    """Users for whom the service and the local replay differ."""
+    """Ids for which the service and the local replay differ, and budgets that did not hold."""
     mismatch_examples: list[str]
     payoff: float
     """A user's mean total."""
     worst_payoff: float
+    ids: int
+    """More than the users, if they change ids."""
+    shortfall: float
+    """What the ids that ended below zero took, together. A budget bounds it."""
     offers: dict[str, int]
     no_offer: int
 
 
 def simulate(plan: Plan, url: str, api_key: str, progress: Progress) -> Report:
     with Client(url, api_key=api_key) as client:
-        game = _find_game(client, plan.game)
-        scorer = Scorer(game)
+        game = find_game(client, plan.game)
+        plan, scorer = plan.fitted_to(game), Scorer(game)
+        arms = {"trial": Scorer(game.trial_arm())} if game.trial else {}
         if any(scorer.responses.find(response) is None for response in populations.RESPONSES):
             detail = f"Simulated users respond {', '.join(populations.RESPONSES)}, but {plan.game} has "
             raise InvalidError("unknown_response", detail + ", ".join(game.responses))
-        users = populations.draw(plan.population, plan.users, plan.rounds, plan.seed)
-        play = Play(plan, users)
+        users = populations.draw(plan.population, plan.users, plan.rounds, plan.seed).facing(game.payoffs)
+        play = Play(plan, game, users)
 
         async def timed(advance: Callable[[float], None]) -> tuple[Traffic, float]:
             traffic = Traffic(f"{url.rstrip('/')}/v1/games/{plan.game}", api_key, plan.rate)
@@ -82,24 +88,28 @@ def simulate(plan: Plan, url: str, api_key: str, progress: Progress) -> Report:
         ):
             traffic, seconds = runner.run(timed(advance))
 
-        balances, mismatches = [], []
-        with progress("Checking", plan.users) as advance:
-            for user, stored in enumerate(_stored_results(client, plan)):
+        accounts = list(chain.from_iterable(play.accounts))
+        balances, mismatches = [0.0] * plan.users, []
+        shortfalls: defaultdict[int, float] = defaultdict(float)
+        with progress("Checking", len(accounts)) as advance:
+            for account, stored in zip(accounts, _stored_results(client, plan.game, accounts), strict=True):
                 if stored.revision != game.revision:
                     raise ConflictError(
                         "game_changed", "The game changed during the run, so it cannot be checked"
                     )
-                balances.append(stored.balance)
-                if difference := mismatch(plan, scorer, users, user, play.offers[user], stored):
+                balances[account.user] += stored.balance
+                shortfalls[account.user] += shortfall(stored.balance, stored.exposure)
+                if difference := mismatch(plan, arms.get(stored.arm or "", scorer), users, account, stored):
                     mismatches.append(f"{stored.user_id}: {difference}")
                 advance(1)
+        mismatches[:0] = overdrafts(game, shortfalls, seconds)
 
     routes = {
         route: Route(len(times), *(1000 * np.percentile(times, [50, 95, 99])).tolist())
         for route, times in traffic.latencies.items()
     }
     requests = sum(route.requests for route in routes.values())
-    offers = Counter(chain.from_iterable(play.offers))
+    offers = Counter(chain.from_iterable(account.offers for account in accounts))
     return Report(
         game=plan.game,
         user_prefix=plan.prefix,
@@ -113,12 +123,14 @@ def simulate(plan: Plan, url: str, api_key: str, progress: Progress) -> Report:
         mismatch_examples=mismatches[:5],
         payoff=sum(balances) / plan.users,
         worst_payoff=min(balances),
+        ids=len(accounts),
+        shortfall=sum(shortfalls.values()),
         offers={offer: offers[offer] for offer in game.offers},
         no_offer=offers[None],
     )
 
 
-def _find_game(client: Client, name: str) -> StoredGame:
+def find_game(client: Client, name: str) -> StoredGame:
     """Reads before it creates, so that an app key is enough once the game exists."""
     try:
         return client.get_game(name)
@@ -135,7 +147,8 @@ def _find_game(client: Client, name: str) -> StoredGame:
     return client.get_game(name)
 
 
-def _stored_results(client: Client, plan: Plan) -> Iterator[Recommendation]:
-    for first in range(0, plan.users, CHECK_BATCH):
-        batch = range(first, min(first + CHECK_BATCH, plan.users))
-        yield from client.recommend_many(plan.game, map(plan.user_id, batch)).items
+def _stored_results(client: Client, game: str, accounts: list[Account]) -> Iterator[Recommendation]:
+    for first in range(0, len(accounts), CHECK_BATCH):
+        yield from client.recommend_many(
+            game, (a.user_id for a in accounts[first : first + CHECK_BATCH])
+        ).items

@@ -43,10 +43,12 @@ class Traffic:
         for connection in self._connections:
             connection.transport.abort()
 
-    async def send(self, method: str, user_id: str, route: str, body: dict[str, str] | None = None) -> Any:
+    async def send(
+        self, method: str, user_id: str, route: str, body: dict[str, Any] | None = None, query: str = ""
+    ) -> Any:
         """The reply's JSON. Every write has an id, so a request that fails is safe to send again."""
         content = orjson.dumps(body) if body else b""
-        line = f"{method} {self._users}/{user_id}/{route} HTTP/1.1"
+        line = f"{method} {self._users}/{user_id}/{route}{query and '?'}{query} HTTP/1.1"
         request = f"{line}\r\n{self._headers}Content-Length: {len(content)}\r\n\r\n".encode() + content
         due = await self._turn(self._rate) if self._rate else perf_counter()
         first_sent = perf_counter()

@@ -1,0 +1,144 @@
+"""What a change of a game does, for a person to check: what differs, who gets what, and what can be lost."""
+
+import json
+import math
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+from prudent.cli.output import print_table
+
+if TYPE_CHECKING:
+    from prudent.core.game import Game
+    from prudent.lab.outlook import Outlook
+
+MOST_LINES = 20
+WIDEST_VALUE = 70
+
+
+def differences(before: "Game", after: "Game") -> list[str]:
+    """A line for each setting that differs, with its old and its new value."""
+    old, new = (game.bare().model_dump(exclude_none=True) for game in (before, after))
+    return list(_compare("", old, new))
+
+
+def print_changes(before: "Game", after: "Game") -> None:
+    lines = differences(before, after)
+    for line in lines[:MOST_LINES]:
+        print(f"  {line}")
+    if len(lines) > MOST_LINES:
+        print(f"  and {len(lines) - MOST_LINES:,} more")
+
+
+def _compare(place: str, old: Any, new: Any) -> Iterator[str]:
+    if old == new:
+        return
+    is_whole = place.endswith(("model", "model.context"))
+    if isinstance(old, dict) and isinstance(new, dict) and not (is_whole and _is_another(old, new)):
+        for name in old | new:
+            yield from _compare(f"{place}.{name}" if place else name, old.get(name), new.get(name))
+    elif (was := _brief(old)) == (now := _brief(new)):
+        yield f"{place}: changed"
+    else:
+        yield f"{place}: {was} -> {now}"
+
+
+def _is_another(old: dict[str, Any], new: dict[str, Any]) -> bool:
+    """A model of another kind, or a context, whose parts mean nothing one by one."""
+    return "kind" not in old or old["kind"] != new.get("kind")
+
+
+def _brief(value: Any) -> str:
+    from prudent.explain import amount
+
+    if value is None:
+        return "not set"
+    if isinstance(value, float):
+        return amount(value)
+    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    if len(text) <= WIDEST_VALUE or isinstance(value, str):
+        return text
+    if isinstance(value, dict) and "kind" in value:
+        return str(value["kind"]) + " with a context" * ("context" in value)
+    return text[: WIDEST_VALUE - 3] + "..."
+
+
+def print_outlook(game: "Game", ahead: "Outlook") -> None:
+    from prudent.lab.outlook import ROUNDS
+
+    unknown = " with no features" * bool(game.model.context and game.features)
+    print(f"A newcomer{unknown} is offered {ahead.newcomer_offer or 'nothing'}.")
+    if ahead.unlocks and ahead.newcomer_offer:
+        worth = {offer: row[ahead.good_response] for offer, row in game.payoffs.items()}
+        rows = [
+            [offer, f"{n:,}" if n else f"not within {ROUNDS:,}"]
+            for offer, n in ahead.unlocks.items()
+            if n or worth[offer] > worth[ahead.newcomer_offer]
+        ]
+        if rows:
+            print()
+            print_table(["Offer", f"Good responses ({ahead.good_response}) that unlock it"], rows)
+    if ahead.passed_over:
+        hidden = ", ".join(ahead.passed_over)
+        print(f"\nSuch a user gets a better offer than {hidden}, unless a request rules that out.")
+    print("", *_takings(game, ahead), *_exploring(game, ahead), sep="\n")
+
+
+def _takings(game: "Game", ahead: "Outlook") -> Iterator[str]:
+    from prudent.cli.budgets import refill_words
+    from prudent.explain import amount
+
+    if not ahead.ring_can_take and not ahead.ring_budget:
+        yield "No id can cost more than it has earned you."
+        return
+    budgets = game.budgets or {}
+    if math.isinf(ahead.ring_can_take):
+        yield 'Nothing bounds what one new id can take, or a thousand. Set a "loss_limit" or "budgets".'
+    else:
+        one, ring = amount(ahead.one_id_can_take), amount(ahead.ring_can_take)
+        bound = '. To bound that, add "budgets"' * (not budgets)
+        if name := ahead.ring_budget:
+            bound = f": the budget {name}, which {refill_words(budgets[name].refill_days)}"
+        yield f"One new id can take up to {one}, and a thousand can take {ring}{bound}."
+    for name, budget in budgets.items():
+        if budget.by:
+            refill = refill_words(budget.refill_days)
+            yield f"Each {budget.by} can take {amount(budget.amount)}: the budget {name}, which {refill}."
+
+
+def _exploring(game: "Game", ahead: "Outlook") -> Iterator[str]:
+    from prudent.lab.outlook import PROVEN
+
+    if costs := ahead.exploring_costs:
+        yield (
+            f"{100 * (game.explore or 0):g}% of decisions explore. By the model's values that is expected to "
+            f"cost {costs['newcomer']:,.3g} a decision for a newcomer, and {costs['proven']:,.3g} after "
+            f"{PROVEN} good responses, at a stake of 1."
+        )
+
+
+def warning(ahead: "Outlook") -> str:
+    """For a game that is stuck."""
+    from prudent.explain import amount
+
+    first = ahead.newcomer_offer
+    if first is None:
+        limit = "The loss limit" if ahead.needed_loss_limit else "A budget"
+        lines = [f"this game declines everyone for ever. {limit} withholds every offer from a newcomer."]
+    elif any(ahead.unlocks.values()):
+        lines = [
+            f"this game may decline everyone for ever. Every newcomer gets {first}, "
+            "and if that brings no response, nobody can earn another offer."
+        ]
+    else:
+        lines = [f"this game gives everyone {first} for ever, however well they behave."]
+    if ahead.needed_loss_limit:
+        lines.append(f'Raise "loss_limit" to {amount(ahead.needed_loss_limit)} or more.')
+    if ahead.needed_budget:
+        lines.append(f'Raise the "amount" of every budget to {amount(ahead.needed_budget)} or more.')
+    if ahead.needed_model:
+        lines += [
+            "Give it a prior that says how your newcomers behave. This one is about the least that would do:",
+            f'  "model": {ahead.needed_model.model_dump_json(exclude_unset=True)}',
+            "Use your real rates, or learn them from your history with `prudent tune`.",
+        ]
+    return "\nWarning: " + "\n".join(lines)
