@@ -45,7 +45,7 @@ def simulate(
     ] = None,
     explore: Annotated[
         float, typer.Option(min=0.001, max=1, help="The share of the pilot's offers that are random.")
-    ] = 1.0,
+    ] = 0.5,
     # Deaf to PRUDENT_GAME, which names a game of real users.
     game: Annotated[str, typer.Option(help="The game to add simulated users to.")] = "simulation",
     url: Url = DEFAULT_URL,
