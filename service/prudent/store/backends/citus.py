@@ -19,6 +19,9 @@ SHARDS = Statement(
     " WHERE logicalrelid = to_regclass('profiles') AND shardminvalue IS NOT NULL"
 )
 KEYS_AT_ONCE = 64
+# Citus commits one shard's changes in a single phase, apart from those to the coordinator's own tables, so
+# a crash could keep a decision and lose its draw on a budget. Any copy into shards makes it use two.
+TWO_PHASES = Statement("INSERT INTO profiles SELECT * FROM json_populate_recordset(NULL::profiles, '[]')")
 
 
 class CitusSession(PostgresSession):
@@ -46,6 +49,10 @@ class CitusSession(PostgresSession):
             *super().write_settings(timeout),
             "synchronous_commit = on",  # a node's own setting cannot be seen from here
         ]
+
+    async def begin_write(self, *, alone: bool) -> None:
+        await super().begin_write(alone=alone)
+        await self._send([TWO_PHASES])
 
     async def find(self, lookup: Lookup, keys: Sequence[Row]) -> list[Row]:
         """Citus leaves out shards only for a list of user ids, so this asks by column, and sifts the rows."""

@@ -7,8 +7,10 @@ from functools import lru_cache
 
 import sqlalchemy as sa
 
-from prudent.store.tables import PER_USER, catalog, metadata
+from prudent.store.tables import PER_USER
 
+# Unless the server has a setting. Users on one shard share a statement, so fewer shards are faster.
+SHARDS_A_NODE = 4
 _WORD = 0xFFFFFFFF
 
 
@@ -58,17 +60,21 @@ def is_sharded(connection: sa.Connection) -> bool:
 
 
 def distribute(connection: sa.Connection) -> None:
-    """Shard the per-user tables by user, together. Tables that are already sharded stay as they are."""
+    """Shard the per-user tables that are not yet, together. The others stay on the coordinator."""
     connection.exec_driver_sql("CREATE EXTENSION IF NOT EXISTS citus")
     done = _known_tables(connection)
+    if "profiles" not in done:
+        connection.exec_driver_sql(
+            f"SELECT set_config(name, ({SHARDS_A_NODE} * greatest(1, nodes))::text, true)"
+            " FROM pg_settings, (SELECT count(*) AS nodes FROM pg_dist_node WHERE shouldhaveshards) AS n"
+            " WHERE name = 'citus.shard_count' AND source = 'default'"
+        )
+        connection.exec_driver_sql("SELECT create_distributed_table('profiles', 'user_id')")
     for table in PER_USER:
-        if table.name not in done:
-            connection.exec_driver_sql(f"SELECT create_distributed_table('{table.name}', 'user_id')")
-    # The rest stay on the coordinator, but Citus must know of them, or it commits them apart from one
-    # user's rows. The catalog is only ever written beside one of them, and is quicker to read as it is.
-    for table in metadata.tables.values():
-        if table not in (*PER_USER, catalog) and table.name not in done:
-            connection.exec_driver_sql(f"SELECT citus_add_local_table_to_metadata('{table.name}')")
+        if table.name not in {*done, "profiles"}:
+            connection.exec_driver_sql(
+                f"SELECT create_distributed_table('{table.name}', 'user_id', colocate_with => 'profiles')"
+            )
 
 
 def _known_tables(connection: sa.Connection) -> set[str]:
