@@ -21,11 +21,8 @@ def postgres_url(tmp_path):
 
 def in_a_write(url, work):
     async def run():
-        database = Database(backend)
-        try:
+        async with Database(backend) as database:
             return await database.write(work)
-        finally:
-            await database.close()
 
     backend = backend_for(url, 5)
     migrate(backend)

@@ -55,6 +55,38 @@ def backup(
         print(f"Copied {backend} to {file} ({file.stat().st_size:,} bytes).")
 
 
+def copy(
+    source_url: Annotated[str, typer.Option("--from", help="The URL of the database to read.")],
+    target_url: Annotated[str, typer.Option("--to", help="The URL of an empty database, or of a new file.")],
+    json: Json = False,
+) -> None:
+    """Copy one moment of a whole database, either way between SQLite and PostgreSQL, and verify it."""
+    import asyncio
+
+    from prudent.api import logs
+    from prudent.scoring.jobs import copy
+    from prudent.store import schema
+    from prudent.store.backends.database import Database
+
+    (settings, source), (_, target) = _open(source_url), _open(target_url)
+    logs.configure(settings.log_format)
+    schema.require_current(source)
+    schema.create_or_require_current(target)
+
+    async def run() -> dict[str, int]:
+        async with Database(source) as reading, Database(target) as writing:
+            return await copy.copy(reading, writing, lambda rows: progress("Copying", rows))
+
+    counts = asyncio.run(run())
+    if json:
+        print_json({"rows": sum(counts.values()), "tables": counts})
+    else:
+        print_table(["Table", "Rows"], [(name, f"{rows:,}") for name, rows in counts.items()])
+        print(
+            f"Copied {source} to {target}, and verified every row. Later writes to the source are not in it."
+        )
+
+
 def check(database_url: DatabaseUrl = None, json: Json = False) -> None:
     """Fold the log again, and report each profile that differs from it."""
     from prudent.scoring.jobs.check import check

@@ -66,6 +66,14 @@ def migrate(backend: Backend, *, citus: bool = False) -> str:
         return head
 
 
+def create_or_require_current(backend: Backend) -> None:
+    """Never an upgrade, which would stop whoever is using that database."""
+    with _schema(backend, create=True) as (connection, current, _):
+        if current is None:
+            _upgrade(connection, current)
+    require_current(backend)
+
+
 def require_current(backend: Backend) -> None:
     with _schema(backend, create=False) as (_, current, head):
         if current != head:

@@ -99,6 +99,12 @@ class Database:
         self._snapshots = _Pool(backend, SNAPSHOT_CONNECTIONS, hot=False)
         self._nodes: dict[int, Database] = {}
 
+    async def __aenter__(self) -> "Database":
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
     def near(self, user_id: str) -> "Database":
         """On Citus, the connections kept for this user's node, so that a sick node holds up no other."""
         if self.backend.shards is None:
@@ -122,6 +128,11 @@ class Database:
             return result
 
         return await self._snapshots.run(snapshot)
+
+    async def read_everything(self, work: Work[T]) -> T:
+        """On Citus, `read` gives each node its own moment. This holds off the writers there, to have one."""
+        await self.look_up(lambda session: session.flush())  # a connection finds the shards
+        return await (self.write(work, alone=True) if self.backend.shards else self.read(work))
 
     async def write(self, work: Work[T], *, alone: bool = False) -> T:
         """A transaction that is durable when this returns. `work` may be run more than once."""
