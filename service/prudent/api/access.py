@@ -1,20 +1,24 @@
 """Who may call what."""
 
+import asyncio
 import base64
-import hmac
+from contextlib import suppress
 from enum import Enum
-from ipaddress import ip_address
-from urllib.parse import urlsplit
+from typing import Protocol
 
+from prudent.api.local import Locals
 from prudent.api.request import Request
-from prudent.errors import AccessError, quoted
-from prudent.scoring.engine.catalog import Caller
+from prudent.errors import AccessError, PrudentError, UnavailableError
+from prudent.scoring.engine.batcher import Batcher
+from prudent.scoring.engine.catalog import Caller, Games
+from prudent.scoring.service import Service
+from prudent.scoring.writes.keys import PREFIX, digest_of
 from prudent.settings import Settings
 
-_PROXY_HEADERS = {b"forwarded", b"via", b"x-real-ip", b"x-client-ip", b"true-client-ip", b"cf-connecting-ip"}
-
-
-_LOCAL = Caller()
+KEYLESS = Caller(keyless=True)
+NOBODY = Caller(role="read", games=frozenset())
+OUTAGE_SECONDS = 1  # how long a route that needs no database waits to hear of revoked keys
+_PREFIX = PREFIX.encode()
 
 
 class Access(Enum):
@@ -27,78 +31,99 @@ class Access(Enum):
     ADMIN = ("admin",)
 
 
+class Door(Protocol):
+    """What the guard needs to know of a route."""
+
+    access: Access
+    page: bool
+    whole_service: bool
+    needs_database: bool
+    confirms_caller: bool
+
+
 class Guard:
-    """Asks for a key if any is set. Otherwise it admits only callers on this machine."""
+    """Asks for a key if the service has ever had one. Otherwise it admits only callers on this machine."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, service: Service) -> None:
         by_role = {"read": settings.read_keys, "app": settings.app_keys, "admin": settings.admin_keys}
-        self._keys = [
-            (key.get_secret_value().encode(), role) for role, keys in by_role.items() for key in keys
-        ]
-        self._allowed = {"localhost", *(_host_name(f"//{host}") or host for host in settings.allowed_hosts)}
-        self._last_host: bytes | None = None
-        self._last_names: set[bytes] = set()
+        # Looking up a key's hash tells nothing of the key by the time that it takes.
+        self._set: dict[str, list[Caller]] = {}
+        for role, keys in by_role.items():
+            for key in keys:
+                digest = digest_of(key.get_secret_value().encode())
+                self._set.setdefault(digest, []).append(Caller(f"env:{role}", role))
+        self._locals = Locals(settings.allowed_hosts)
+        self._catalog = service.catalog
 
-    def check(self, request: Request, access: Access, *, page: bool) -> Caller:
-        """Who is calling, if they may."""
-        if access is not Access.PROBE:
-            if self._keys:
-                return self._check_key(request.headers.get(b"authorization", b""), access, page)
-            self._check_local(request)
-        return _LOCAL
+        async def refresh(waiting: list[None]) -> list[Games]:
+            return [await service.games()] * len(waiting)
 
-    def _check_key(self, authorization: bytes, access: Access, page: bool) -> Caller:
-        scheme, _, sent = authorization.partition(b" ")
-        # A browser resends a Basic password unasked, so it opens only pages, which change nothing.
-        if page and scheme.lower() == b"basic":
-            try:
-                sent = base64.b64decode(sent).partition(b":")[2]
-            except ValueError:
-                sent = b""
-        elif scheme.lower() != b"bearer":
+        # Requests share a query, so that a flood of wrong keys is none for the database.
+        self._refreshes = Batcher(refresh, limit=settings.queue_limit, patience=2 * settings.database_timeout)
+        service.queues.append(self._refreshes)
+
+    def admit(self, request: Request, door: Door, fresh: Games | None = None) -> Caller | None:
+        """Who is calling, if they may. None if that takes a fresh copy of the keys: see `admit_afresh`."""
+        if door.access is Access.PROBE:
+            return NOBODY
+        stored, roles = self._catalog.cached if fresh is None else fresh, door.access._value_
+        key, is_password = (
+            _key_in(request, door.page) if b"authorization" in request.headers else (None, False)
+        )
+        digest = "" if key is None else digest_of(key)
+        if callers := self._set.get(digest):
+            caller = next((one for one in callers if one.role in roles), callers[0])
+        elif fresh is None and digest in stored.callers and door.confirms_caller:
+            caller = stored.callers[digest]
+        elif fresh is None and key and key.startswith(_PREFIX):
+            return None
+        elif digest in stored.callers:
+            caller = stored.callers[digest]
+        elif not self._set and not stored.has_keys:
+            self._locals.check(request)
+            return KEYLESS if fresh is not None or door.confirms_caller else None
+        elif key is None:
             raise AccessError("key_required", "Send a key, as Authorization: Bearer KEY", status=401)
-        sent = sent.strip()
-        roles = {role for key, role in self._keys if hmac.compare_digest(sent, key)}
-        if not roles:
+        else:
             raise AccessError("unknown_key", "The key is not one of this service's", status=401)
-        if roles.isdisjoint(access.value):
-            raise AccessError("forbidden", f"This needs a key of the role {' or '.join(access.value)}")
-        return Caller(role=max(roles, key=Access.ANY.value.index))
-
-    def _check_local(self, request: Request) -> None:
-        headers = request.headers
-        # At its defaults nginx adds no header, but it speaks HTTP/1.0, as no client of today does.
-        if request.version != "1.1" or not self._last_names.issuperset(headers):
-            if request.version != "1.1" or any(n in _PROXY_HEADERS or b"x-forwarded-" in n for n in headers):
-                raise AccessError(
-                    "keys_required",
-                    "Behind a proxy, or over HTTP/1.0, the service needs keys: set PRUDENT_ADMIN_KEYS",
-                )
-            self._last_names = {*headers, b"content-length", b"content-type"}
-        host = headers.get(b"host", b"")
-        if host != self._last_host:
-            self._check_name("Host", host, prefix="//")
-            self._last_host = host
-        if b"origin" in headers:
-            self._check_name("Origin", headers[b"origin"], prefix="")
-
-    def _check_name(self, header: str, value: bytes, prefix: str) -> None:
-        text = value.decode("latin-1")
-        name = _host_name(prefix + text)
-        try:
-            local = name in self._allowed or ip_address(name or "").is_loopback
-        except ValueError:
-            local = False
-        if not local:
+        status = 401 if is_password else 403  # which makes a browser ask for another
+        if caller.role not in roles:
             raise AccessError(
-                f"foreign_{header.lower()}",
-                f"With no keys set, the {header} {quoted(text)} is refused. "
-                "Set PRUDENT_ADMIN_KEYS, or add the name to PRUDENT_ALLOWED_HOSTS",
+                "forbidden", f"This needs a key of the role {' or '.join(roles)}", status=status
             )
+        if caller.games is not None and door.whole_service:
+            raise AccessError("forbidden", "This needs a key that covers all games", status=status)
+        return caller
+
+    async def admit_afresh(self, request: Request, door: Door) -> Caller:
+        stored = self._catalog.cached
+        if door.needs_database or stored.stamp < 0:  # or the keys have never been read
+            stored = await self._refreshes.submit(None)
+        else:
+            with suppress(UnavailableError, TimeoutError):
+                stored = await asyncio.wait_for(self._refreshes.submit(None), OUTAGE_SECONDS)
+        caller = self.admit(request, door, stored)
+        assert caller
+        return caller
+
+    def unknown_game(self, name: str, caller: Caller) -> PrudentError:
+        """The same refusal for a game that does not exist as for one that the caller may not see."""
+        try:
+            self._catalog.cached.open(name, caller._replace(games=(caller.games or frozenset()) - {name}))
+        except PrudentError as error:
+            return error
+        raise AssertionError
 
 
-def _host_name(url: str) -> str | None:
-    try:
-        return None if "@" in url else urlsplit(url).hostname
-    except ValueError:
-        return None
+def _key_in(request: Request, page: bool) -> tuple[bytes | None, bool]:
+    """The key that was sent, and whether as a password."""
+    scheme, _, sent = request.headers[b"authorization"].partition(b" ")
+    if scheme.lower() == b"bearer":
+        return sent.strip(), False
+    # A browser resends a Basic password unasked, so it opens only pages, which change nothing.
+    if page and scheme.lower() == b"basic":
+        try:
+            return base64.b64decode(sent).partition(b":")[2].strip(), True
+        except ValueError:
+            return b"", True
+    return None, False

@@ -9,7 +9,18 @@ import structlog
 
 from prudent.api import meters, metrics
 from prudent.api.gate import Gate
-from prudent.api.routes import bulk_log, docs, games, history, limits, operations, scoring
+from prudent.api.routes import (
+    audit,
+    bulk_log,
+    business,
+    docs,
+    games,
+    history,
+    keys,
+    limits,
+    operations,
+    scoring,
+)
 from prudent.api.warm_up import warm_up
 from prudent.errors import UnavailableError
 from prudent.scoring.service import Service
@@ -22,9 +33,15 @@ ROUTES = [
     *games.routes,
     *limits.routes,
     *bulk_log.routes,
+    *business.routes,
+    *audit.routes,
+    *keys.routes,
     *operations.routes,
 ]
 ROUTES += docs.routes_about(ROUTES)
+# Their batches read the catalog anyway, and check the caller against it.
+for route in scoring.routes:
+    route.confirms_caller = route.takes_caller
 
 
 @asynccontextmanager

@@ -5,13 +5,15 @@ import re
 from collections.abc import Sequence
 from secrets import token_hex
 from time import perf_counter
-from typing import Any
+from types import SimpleNamespace
+from typing import Any, cast
+from urllib.parse import unquote
 
 import structlog
 from pydantic import ValidationError
 
 from prudent.api import metrics
-from prudent.api.access import Access, Guard
+from prudent.api.access import Access, Door, Guard
 from prudent.api.bodies import SMALL_BODY_BYTES, Bodies
 from prudent.api.replies import Reply, problem_reply
 from prudent.api.request import Request
@@ -25,13 +27,19 @@ from prudent.settings import Settings
 log = structlog.get_logger()
 
 _REQUEST_ID = re.compile(rb"[\w.:-]{1,128}")
+_NO_ROUTE = cast(
+    Door,
+    SimpleNamespace(
+        access=Access.ANY, page=False, whole_service=False, needs_database=False, confirms_caller=True
+    ),
+)
 
 
 class Gate:
     def __init__(self, routes: Sequence[Route], service: Service, settings: Settings) -> None:
         self._router = Router(routes)
         self._service = service
-        self._guard = Guard(settings)
+        self._guard = Guard(settings, service)
         self._bodies = Bodies()
         self._log_all = settings.access_log
         self._ids = map(f"{token_hex(6)}-%x".encode().__mod__, itertools.count())
@@ -43,15 +51,17 @@ class Gate:
             request_id = next(self._ids)
         address = request.path.decode(errors="surrogateescape")
         route, path = self._router.match(request.method, address)
-        held, code = 0, None
+        held, code, caller = 0, None, None
         try:
             if request.fault:
                 raise request.fault
+            door = route or _NO_ROUTE
+            caller = self._guard.admit(request, door) or await self._guard.admit_afresh(request, door)
             if route is None:
-                self._guard.check(request, Access.ANY, page=False)
                 raise self._router.refusal(address)
-            caller = self._guard.check(request, route.access, page=route.page)
             arguments = route.arguments(path, request)
+            if caller.games is not None and "game" in path and arguments["game"] not in caller.games:
+                raise self._guard.unknown_game(arguments["game"], caller)
             if route.takes_caller:
                 arguments["caller"] = caller
             body = request.body
@@ -74,6 +84,8 @@ class Gate:
             reply = await route.endpoint(self._service, **arguments)
         except PrudentError as error:
             code = error.code
+            if code == "unknown_game" and caller and caller.games is not None:
+                error = self._guard.unknown_game(unquote(path.get("game", "")), caller)  # naming no other
             reply = await _refusal(error, route, path)
         except Exception:
             log.exception("request_failed", request_id=request_id.decode())

@@ -59,6 +59,8 @@ class Route(APIRoute):
         *,
         error_page: ErrorPage | None = None,
         page: bool = False,
+        whole_service: bool = False,
+        needs_database: bool = True,
         **options: Any,
     ) -> None:
         name = endpoint.__name__
@@ -83,6 +85,11 @@ class Route(APIRoute):
         for parameter in parameters.values():
             if not self._declare(parameter, hints.get(parameter.name)):
                 raise TypeError(f"{name}: the gate cannot bind `{parameter.name}`")
+        self.needs_database = needs_database  # if not, it is served through an outage by the keys last read
+        self.confirms_caller = False  # if so, the gate does not ask the database about the caller's key
+        # A key for some games is let in only where the gate or the endpoint can keep it to those.
+        can_confine = self.takes_caller or "game" in self.param_convertors or not needs_database
+        self.whole_service = whole_service or not can_confine
 
     def _declare(self, parameter: inspect.Parameter, hint: Any) -> bool:
         name = parameter.name

@@ -1,12 +1,13 @@
 """The Python client: the API's methods, run either blocking or under asyncio."""
 
 from prudent.client.drivers import Awaiting, Blocking
+from prudent.client.keys import KeyMethods
 from prudent.client.methods import Methods
 
 __all__ = ["AsyncClient", "Client"]
 
 
-class Client(Methods, Blocking):
+class Client(Methods, KeyMethods, Blocking):
     """A blocking client. Threads can share one.
 
     with Client("http://127.0.0.1:8000") as client:
@@ -15,5 +16,5 @@ class Client(Methods, Blocking):
     """
 
 
-class AsyncClient(Methods, Awaiting):
+class AsyncClient(Methods, KeyMethods, Awaiting):
     """The same methods for asyncio: `await` a call, and use `async for` on a list."""

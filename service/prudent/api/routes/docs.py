@@ -18,17 +18,18 @@ FILES = {
     "swagger-ui.css": b"text/css; charset=utf-8",
     "favicon.png": b"image/png",
 }
+PAGE = {"page": True, "needs_database": False, "include_in_schema": False}
 
 
 def routes_about(described: Sequence[Route]) -> Routes:
     routes = Routes("Docs")
     description = cache(lambda: openapi.describe(described))
 
-    @routes.add("GET", "/openapi.json", Access.ANY, page=True, include_in_schema=False)
+    @routes.add("GET", "/openapi.json", Access.ANY, **PAGE)
     async def openapi_description(service: Scoring) -> Reply:
         return Reply(200, description())
 
-    @routes.add("GET", "/docs", Access.ANY, page=True, include_in_schema=False)
+    @routes.add("GET", "/docs", Access.ANY, **PAGE)
     async def docs_page(service: Scoring) -> Reply:
         script, style, icon = (STATIC + name for name in FILES)
         page = get_swagger_ui_html(
@@ -41,7 +42,7 @@ def routes_about(described: Sequence[Route]) -> Routes:
         )
         return Reply(200, bytes(page.body), b"text/html; charset=utf-8")
 
-    @routes.add("GET", STATIC + "{name}", Access.ANY, page=True, include_in_schema=False)
+    @routes.add("GET", STATIC + "{name}", Access.ANY, **PAGE)
     async def docs_file(service: Scoring, name: str) -> Reply:
         if name not in FILES:
             raise NotFoundError("unknown_route", "The API docs have no such file")

@@ -26,7 +26,7 @@ async def readiness(service: Scoring) -> Reply:
     return json_reply(Health("ok"))
 
 
-@routes.add("GET", "/metrics", Access.OVERSEE, response_class=PlainTextResponse)
+@routes.add("GET", "/metrics", Access.OVERSEE, needs_database=False, response_class=PlainTextResponse)
 async def prometheus_metrics(service: Scoring, caller: Calling) -> Reply:
     """Metrics of all of this server's workers."""
     return Reply(200, await metrics.render(caller.games), CONTENT_TYPE_PLAIN_0_0_4.encode())
