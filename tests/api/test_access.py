@@ -9,9 +9,10 @@ KEYS = {"admin": "new-admin-key", "app": "the-app-key", "read": "the-read-key"}
 PROBES = {"/healthz", "/readyz"}
 GAME = "/v1/games/{game}"
 USER = GAME + "/users/{user_id}"
-# What an app key may do. A read key may GET anything, and ask for recommendations in bulk.
+# What an app key may do. A read key may GET anything but the keys, and ask for recommendations in bulk.
 APP = {
     *(("GET", path) for path in ["/v1/games", GAME, "/docs", "/openapi.json"]),
+    *(("GET", f"{GAME}/{end}") for end in ["budgets", "overrides/{user_id}"]),
     ("GET", "/static-offline-docs/{name}"),
     *(("GET", f"{USER}/{end}") for end in ["recommendation", "observations", "decisions"]),
     *(("POST", f"{USER}/{end}") for end in ["observations", "decisions", "corrections"]),
@@ -44,7 +45,7 @@ def test_every_route_admits_only_its_roles(keyed, route):
     def status(**options):
         return keyed.http.request(route.method, path_of(route), **options).status_code
 
-    reads = route.method == "GET" or route.path.endswith("/recommendations")
+    reads = (route.method == "GET" and route.path != "/v1/keys") or route.path.endswith("/recommendations")
     allowed = {"admin": True, "read": reads, "app": (route.method, route.path_format) in APP}
     assert status() == status(headers=bearer("wrong")) == status(headers=bearer("the-app")) == 401
     for role, key in KEYS.items():

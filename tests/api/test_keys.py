@@ -31,6 +31,7 @@ BODIES = {
     "recommend_batch": {"user_ids": []},
     "put_game": {"payoffs": BANKING_PAYOFFS},
     "put_override": {"offers": [], "reason": "why"},
+    "roll_back": {"revision": 1},
     "create_key": {"name": "wider", "role": "admin"},
 }
 THEIR_WORDS = ["theirs", "zelda", "banking", "their-key"]
@@ -83,7 +84,7 @@ def test_a_key_learns_nothing_of_other_games(pair, ours, route):
     for game in ("absent", "unborn", "ours"):
         if route.operation_id not in ("put_game", "delete_game") or game == "absent":
             reply = call(server, route, ours, game)
-            assert reply.status_code < 500
+            assert reply.status_code < 500, reply.text + server.log[-1000:]
             assert (reply.status_code == 403) == route.path.startswith("/v1/keys")
             if not route.path.startswith("/openapi"):  # whose examples name the built-in game
                 assert [word for word in THEIR_WORDS if word in reply.text] == []
