@@ -1,4 +1,4 @@
-"""The heaviest legal requests, sent again and again: what they do to others' p99, and to a worker's memory."""
+"""The heaviest legal requests, sent again and again: what they do to others' p99, and to memory."""
 
 import argparse
 import threading

@@ -111,4 +111,4 @@ def _listing(status: DecisionStatus | None, *, of_user: bool) -> Query:
 
 
 def put(session: Session, rows: Iterable[DecisionRow]) -> None:
-    session.insert(decisions, sorted(map(_values, rows)), updating=("status", "closed_at", "closed_by"))
+    session.insert(decisions, list(map(_values, rows)), updating=("status", "closed_at", "closed_by"))

@@ -112,5 +112,4 @@ async def users_without_profile(session: Session, game_id: int) -> list[str]:
 
 
 def put(session: Session, rows: Iterable[ObservationRow]) -> None:
-    """In key order, to visit each page once."""
-    session.insert(observations, sorted(map(_values, rows)), updating=_CHANGEABLE)
+    session.insert(observations, list(map(_values, rows)), updating=_CHANGEABLE)

@@ -49,9 +49,9 @@ async def get(session: Session, game_id: int, user_id: str) -> Profile | None:
     return next(iter(await find(session, [(game_id, user_id)])), None)
 
 
-async def lock(session: Session, keys: Iterable[UserKey]) -> list[Profile]:
-    """Hold them, in key order to avoid deadlocks. A missing one may come back blank, at revision 0."""
-    return [Profile(*row) for row in await session.lock(_BY_KEY, sorted(keys), _BLANK)]
+async def lock(session: Session, keys: Sequence[UserKey]) -> list[Profile]:
+    """Hold them, in the order given. A missing one may come back blank, at revision 0."""
+    return [Profile(*row) for row in await session.lock(_BY_KEY, keys, _BLANK)]
 
 
 async def in_order(session: Session, game_id: int, after: str, limit: int) -> list[Profile]:

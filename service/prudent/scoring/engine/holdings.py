@@ -3,6 +3,7 @@
 import asyncio
 from collections import defaultdict
 from collections.abc import Collection, Iterable
+from operator import attrgetter, itemgetter
 
 from prudent.core import evidence
 from prudent.core.fields import NEVER
@@ -10,12 +11,19 @@ from prudent.core.scorer import Scorer
 from prudent.scoring.engine import advice
 from prudent.scoring.engine.folds import Folds
 from prudent.scoring.engine.live import LiveGame
-from prudent.scoring.engine.pace import Pace
+from prudent.scoring.engine.pace import slices
 from prudent.store import decisions, erasures, log, profiles
 from prudent.store.backends.session import Session
 from prudent.store.rows import START, DecisionRow, ObservationRow, Position, Profile, RowKey, UserKey, clock
 
-BULK_USERS = 250
+ROWS_AT_ONCE = 256
+# Rows go in the order of their users, to visit each page once. Plain text sorts far faster than whole keys.
+_USER, _USER_IN_KEY = attrgetter("user_id"), itemgetter(1)
+
+
+def _in_order(users: Iterable[UserKey]) -> list[UserKey]:
+    """The one order in which users are locked, so that no two transactions deadlock."""
+    return sorted(sorted(users, key=itemgetter(0)), key=_USER_IN_KEY)
 
 
 class Holdings:
@@ -39,28 +47,34 @@ class Holdings:
         self._decision_writes: dict[RowKey, DecisionRow] = {}
 
     async def load(self, users: set[UserKey], ids: set[RowKey], *, erasing: bool) -> None:
-        session = self.session
-        for profile in await profiles.lock(session, users):
-            if profile.revision:
-                self.profiles[profile.game_id, profile.user_id] = profile
-            else:
-                self._blanks.append((profile.game_id, profile.user_id))
+        session, found = self.session, self.profiles
+        async for keys in slices(_in_order(users), self._users_at_once):
+            for profile in await profiles.lock(session, keys):
+                if profile.revision:
+                    found[profile.game_id, profile.user_id] = profile
+                else:
+                    self._blanks.append((profile.game_id, profile.user_id))
         self.now = clock()  # read under the locks, so that a user's writes are in order of time
-        known = sorted(key for key in ids if key[:2] in self.profiles)
-        for row in await log.find(session, known):
-            self.observations[row.game_id, row.user_id, row.id] = row
-            await self.load_table(row)
-        decided = [key for key in known if self.profiles[key[:2]].last_decided_at != NEVER]
-        for decision in await decisions.find(session, decided):
-            self.decisions[decision.game_id, decision.user_id, decision.id] = decision
-            await self.load_table(decision)
-        newcomers, pace = users.difference(self.profiles), Pace()
-        for key in newcomers:
-            self._start_afresh(key)
-            if pace.is_due():
-                await pace.rest()
+        async for wanted in slices(sorted(ids, key=_USER_IN_KEY), ROWS_AT_ONCE):
+            known = [key for key in wanted if key[:2] in found]
+            for row in await log.find(session, known):
+                self.observations[row.game_id, row.user_id, row.id] = row
+                await self.load_table(row)
+            decided = [key for key in known if found[key[:2]].last_decided_at != NEVER]
+            for decision in await decisions.find(session, decided):
+                self.decisions[decision.game_id, decision.user_id, decision.id] = decision
+                await self.load_table(decision)
+        if newcomers := list(users.difference(found)):
+            async for keys in slices(newcomers, self._users_at_once):
+                for key in keys:
+                    self._start_afresh(key)
         if erasing:
             await self._load_marks(newcomers, ids)
+
+    @property
+    def _users_at_once(self) -> int:
+        # Also per statement, as SQLite's cache of statements keeps a copy of what each was last given.
+        return max(1, ROWS_AT_ONCE // max((game.weight for game in self.games.values()), default=1))
 
     async def load_table(self, row: ObservationRow | DecisionRow) -> None:
         game = self.games[row.game_id]
@@ -94,18 +108,18 @@ class Holdings:
         """These users, and all whose logs have changed other than at their ends."""
         self._unfolded.update(users)
         if self._unfolded:
-            self.queue_logs()
+            await self.queue_logs()
             by_game = defaultdict(list)
-            for key in sorted(self._unfolded):
+            for key in sorted(self._unfolded, key=_USER_IN_KEY):
                 by_game[key[0]].append(self.profiles[key])
                 self.touch(self.profiles[key])
             for game_id, outdated in by_game.items():
                 await self.folds.refold(self.session, self.games[game_id], outdated)
             self._unfolded.clear()
 
-    def erase(self, users: Collection[UserKey]) -> None:
-        self.queue_logs()
-        for key in sorted(users):
+    async def erase(self, users: Collection[UserKey]) -> None:
+        await self.queue_logs()
+        for key in _in_order(users):
             profiles.erase(self.session, key)
             self._start_afresh(key)
         self._changed.difference_update(users)
@@ -113,38 +127,41 @@ class Holdings:
         self.observations = {key: row for key, row in self.observations.items() if key[:2] not in users}
         self.decisions = {key: row for key, row in self.decisions.items() if key[:2] not in users}
 
-    def queue_logs(self) -> None:
+    async def queue_logs(self) -> None:
         """Let the session's next read see the observations and decisions so far."""
-        log.put(self.session, self._observation_writes.values())
-        decisions.put(self.session, self._decision_writes.values())
-        self._observation_writes.clear()
-        self._decision_writes.clear()
+        if self._observation_writes:
+            async for rows in slices(sorted(self._observation_writes.values(), key=_USER), ROWS_AT_ONCE):
+                log.put(self.session, rows)
+            self._observation_writes.clear()
+        if self._decision_writes:
+            async for made in slices(sorted(self._decision_writes.values(), key=_USER), ROWS_AT_ONCE):
+                decisions.put(self.session, made)
+            self._decision_writes.clear()
 
     async def _store_rows(self) -> None:
         await self.refold()
-        self.queue_logs()
-        if len(self._changed) > BULK_USERS:  # long enough for the database to write the logs meanwhile
-            await asyncio.gather(self.session.flush(), self._summarise())
+        await self.queue_logs()
+        if len(self._changed) > ROWS_AT_ONCE:  # long enough for the database to write the logs meanwhile
+            await asyncio.gather(self.session.flush(), self._store_profiles())
         else:
-            await self._summarise()
-        kept, empty = [], [key for key in self._blanks if key not in self._changed]
-        for key in sorted(self._changed):
-            profile = self.profiles[key]
-            if profile.arrivals or profile.override:
-                profile.revision = self.games[key[0]].revision
-                kept.append(profile)
-            else:
-                empty.append(key)
-        profiles.put(self.session, kept)
-        for key in empty:
-            profiles.delete(self.session, key)
+            await self._store_profiles()
+        for key in self._blanks:
+            if key not in self._changed:
+                profiles.delete(self.session, key)
 
-    async def _summarise(self) -> None:
-        pace = Pace()
-        for key in self._changed - self._summarised:
-            advice.summarise(self.games[key[0]], self.profiles[key], self.now)
-            if pace.is_due():
-                await pace.rest()
+    async def _store_profiles(self) -> None:
+        async for keys in slices(sorted(self._changed, key=_USER_IN_KEY), self._users_at_once):
+            kept = []
+            for key in keys:
+                game, profile = self.games[key[0]], self.profiles[key]
+                if not (profile.arrivals or profile.override):
+                    profiles.delete(self.session, key)
+                    continue
+                if key not in self._summarised:
+                    advice.summarise(game, profile, self.now)
+                profile.revision = game.revision
+                kept.append(profile)
+            profiles.put(self.session, kept)
 
     def _start_afresh(self, key: UserKey) -> None:
         game, profile = self.games[key[0]], Profile(*key)

@@ -11,6 +11,7 @@ from prudent.scoring.engine.catalog import Caller, Catalog, Games
 from prudent.scoring.engine.folds import Folds, page_rows
 from prudent.scoring.engine.ledger import Ledger
 from prudent.scoring.engine.live import LiveGame
+from prudent.scoring.engine.nodes import NodeBatcher
 from prudent.store import budgets, profiles
 from prudent.store.backends.database import Database
 from prudent.store.backends.session import Session
@@ -34,9 +35,9 @@ class Reader:
         self._catalog = catalog
         self._folds = folds
         patience = database.backend.timeout * 2
-        self._stored, self._short_refolds, self._long_refolds = (
-            Batcher[_Ask, Found](serve, limit=limit, patience=patience)
-            for serve in (self._look_up, self._work_out, self._work_out)
+        self._stored = NodeBatcher[_Ask, Found](database, self._look_up, limit=limit, patience=patience)
+        self._short_refolds, self._long_refolds = (
+            Batcher[_Ask, Found](self._work_out, limit=limit, patience=patience) for _ in range(2)
         )
         self.buckets = Batcher[Sequence[BucketKey], Buckets](self._buckets, limit=limit, patience=patience)
         self.lanes: list[Batcher[Any, Any]] = [
@@ -50,7 +51,7 @@ class Reader:
         """The game, and each user's profile as it is now. An unknown user gets a newcomer's."""
         ask, known = _Ask(name, user_ids, caller), self._catalog.cached.get(name)
         rows = len(user_ids) * (known.weight if known else 1) or 1
-        game, found = await self._stored.submit(ask, rows)
+        game, found = await self._stored.lane(user_ids).submit(ask, rows)
         now, work = clock(), 0
         for profile in found:
             if game.is_outdated(profile):
@@ -61,7 +62,7 @@ class Reader:
             return game, found
         return await (self._long_refolds if work > page_rows(game) else self._short_refolds).submit(ask, rows)
 
-    async def _look_up(self, asks: list[_Ask]) -> list[Found | Exception]:
+    async def _look_up(self, database: Database, asks: list[_Ask]) -> list[Found | Exception]:
         async def look_up(session: Session) -> list[Found | Exception]:
             while True:
                 games = self._catalog.cached
@@ -70,7 +71,7 @@ class Reader:
                 if (await self._catalog.current(session)).stamp == games.stamp:
                     return _hand_out(games, found, asks)
 
-        return await self._database.look_up(look_up)
+        return await database.look_up(look_up)
 
     async def _work_out(self, asks: list[_Ask]) -> list[Found | Exception]:
         async def work_out(session: Session) -> list[Found | Exception]:

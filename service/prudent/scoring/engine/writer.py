@@ -8,11 +8,12 @@ from typing import Any, NamedTuple, TypeVar
 from prudent.core import features
 from prudent.errors import InvalidError, PrudentError, UnavailableError
 from prudent.scoring.engine import lapses
-from prudent.scoring.engine.batcher import BATCH_ROWS, Batcher
+from prudent.scoring.engine.batcher import BATCH_ROWS
 from prudent.scoring.engine.catalog import SYSTEM, Caller, Catalog, Games
 from prudent.scoring.engine.folds import Folds
 from prudent.scoring.engine.ledger import ColdLogError, Ledger
 from prudent.scoring.engine.live import LiveGame
+from prudent.scoring.engine.nodes import NodeBatcher
 from prudent.scoring.engine.purse import keys_of
 from prudent.store import profiles
 from prudent.store.backends.database import Database
@@ -46,8 +47,12 @@ class Writer:
         self._stripes = 1 if database.backend.writers == 1 else STRIPES
         self._warming = asyncio.Lock()
         self._returning: set[asyncio.Task[Any]] = set()
-        self.queue = Batcher[_Write, Any](
-            self._commit, limit=limit, patience=database.backend.timeout * 2, width=database.backend.writers
+        self.queue = NodeBatcher[_Write, Any](
+            database,
+            self._commit,
+            limit=limit,
+            patience=database.backend.timeout * 2,
+            width=database.backend.writers,
         )
         self.on_commit: Callable[[int], None] | None = None
 
@@ -65,10 +70,10 @@ class Writer:
     def _enqueue(self, write: _Write) -> Awaitable[Any]:
         users, game = [touch[0] for touch in write.touches], self._catalog.cached.get(write.game)
         rows = min(BATCH_ROWS, len(users) * (game.weight if game else 1))
-        return self.queue.submit(write, rows or 1, users)
+        return self.queue.lane(users).submit(write, rows or 1, users)
 
-    async def _commit(self, writes: list[_Write]) -> list[Any]:
-        results = await self._database.write(lambda session: self._apply(session, writes))
+    async def _commit(self, database: Database, writes: list[_Write]) -> list[Any]:
+        results = await database.write(lambda session: self._apply(session, writes))
         if self.on_commit:
             self.on_commit(len(writes))
         for i, result in enumerate(results):

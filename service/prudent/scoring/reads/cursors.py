@@ -23,6 +23,10 @@ def fitting(limit: int, row_bytes: int) -> int:
     return max(1, min(limit, PAGE_BYTES // row_bytes))
 
 
+def encode(kind: str, key: Sequence[Any]) -> str:
+    return base64.urlsafe_b64encode(orjson.dumps([kind, *key])).decode().rstrip("=")
+
+
 def decode(cursor: str | None, kind: str, start: Sequence[Any]) -> Sequence[Any]:
     """The key in a cursor, which must be for this kind of list and have the types of `start`."""
     if cursor is None:
@@ -38,7 +42,7 @@ def decode(cursor: str | None, kind: str, start: Sequence[Any]) -> Sequence[Any]
 
 def _fits(value: Any) -> bool:
     if isinstance(value, str):
-        return bool(check_id(value))
+        return not value or bool(check_id(value))
     return math.isfinite(value) if isinstance(value, float) else bool(abs(value) < 2**63)
 
 
@@ -48,7 +52,7 @@ async def page(
     """`rows` has one more than the limit if there is another page."""
     cursor = None
     if len(rows) > limit:
-        cursor = base64.urlsafe_b64encode(orjson.dumps([kind, *key(rows[limit - 1])])).decode().rstrip("=")
+        cursor = encode(kind, key(rows[limit - 1]))
     items, pace = [], Pace()
     for row in rows[:limit]:
         items.append(view(row))

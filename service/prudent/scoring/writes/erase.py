@@ -17,7 +17,7 @@ async def erase(ledger: Ledger, game: LiveGame, user_id: str, must_exist: bool) 
     known = bool(ledger.profiles[user].arrivals or ledger.profiles[user].override)
     if must_exist and not known:
         raise NotFoundError("unknown_user", "This game has no such user", field="user_id")
-    ledger.queue_logs()
+    await ledger.queue_logs()
     ids = {
         *await log.latest_ids(session, user, IDS_MARKED),
         *await decisions.latest_ids(session, user, IDS_MARKED),
@@ -35,7 +35,7 @@ async def erase(ledger: Ledger, game: LiveGame, user_id: str, must_exist: bool) 
 async def forget(ledger: Ledger, game: LiveGame, user_ids: Sequence[str]) -> None:
     """Remove users from every table. What they drew on budgets stays drawn, and the totals keep their past."""
     users = {(game.id, user_id): ledger.profiles[game.id, user_id] for user_id in user_ids}
-    ledger.queue_logs()
+    await ledger.queue_logs()
     if exposed := [key for key, profile in users.items() if profile.exposure]:
         today = ledger.journal.today(game, ledger.now)
         today.exposure -= sum(users[key].exposure for key in exposed)
@@ -48,6 +48,6 @@ async def forget(ledger: Ledger, game: LiveGame, user_ids: Sequence[str]) -> Non
         else event
         for event in ledger.journal.events
     ]
-    ledger.erase(users)
+    await ledger.erase(users)
     for key, profile in users.items():
         ledger.profiles[key].erased_at = profile.erased_at
