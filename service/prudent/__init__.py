@@ -30,6 +30,8 @@ __all__ = [
     "UnavailableError",
 ]
 
+__version__ = "0.2.0"
+
 DEFAULT_URL = "http://127.0.0.1:8000"
 
 _HOMES = {

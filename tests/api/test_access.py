@@ -18,7 +18,9 @@ APP = {
     *(("POST", f"{USER}/{end}") for end in ["observations", "decisions", "corrections"]),
     *(("POST", f"{GAME}/{end}") for end in ["observations", "recommendations"]),
 }
-GUARDED = [route for route in ROUTES if route.path not in PROBES]
+GUARDED = [
+    route for route in ROUTES if route.path not in {*PROBES, "/console/style.css", "/console/icon.svg"}
+]
 
 
 def path_of(route):

@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Sequence
-from importlib.metadata import version
 from typing import Any
 
 import orjson
 from fastapi.openapi.utils import get_openapi
 from pydantic import TypeAdapter
 
+from prudent import __version__
 from prudent.api.access import Access
 from prudent.api.replies import PROBLEM_JSON
 from prudent.api.routing import Route
@@ -38,7 +38,7 @@ ERRORS = {
 def describe(routes: Sequence[Route]) -> bytes:
     spec = get_openapi(
         title="Prudent",
-        version=version("prudent"),
+        version=__version__,
         description=DESCRIPTION,
         routes=routes,
         separate_input_output_schemas=False,
