@@ -6,9 +6,10 @@ from typing import Any
 
 from prometheus_client import REGISTRY, generate_latest
 
-from prudent.api import meters
+from prudent.api import meters, money_metrics
 from prudent.api.meters import Counter, Gauge, Histogram
 from prudent.schemas.replies import Recommendation
+from prudent.scoring.service import Service
 
 REQUEST_SECONDS = Histogram(
     "prudent_request_seconds",
@@ -38,9 +39,9 @@ def count_offers(recommendations: Iterable[Recommendation]) -> None:
             WITHHELD.series[game, offer][0] += 1
 
 
-async def render(games: Collection[str] | None = None) -> bytes:
+async def render(service: Service, games: Collection[str] | None = None) -> bytes:
     """With `games`, only their own series: the service's totals would tell of the others."""
-    families = []
+    families = await money_metrics.families(service, games)
     for meter, series in await meters.totals():
         if games is None:
             families.append(meter.family(series))

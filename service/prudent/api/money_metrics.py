@@ -69,7 +69,9 @@ async def families(service: Service, games: Collection[str] | None) -> list[Metr
     task = _readings[service].task
     await asyncio.wait([task], timeout=PATIENCE_SECONDS)
     found = task.result() if task.done() else None
-    up = GaugeMetricFamily("prudent_money_up", "1 if the money metrics could be read", float(found is not None))
+    up = GaugeMetricFamily(
+        "prudent_money_up", "1 if the money metrics could be read", float(found is not None)
+    )
     return [up, *_describe({name: s for name, s in (found or {}).items() if games is None or name in games})]
 
 

@@ -1,10 +1,30 @@
 """The `prudent` command."""
 
 import sys
+from collections.abc import Callable
 
 import typer
 
-from prudent.cli import backtest, experiment, games, serve, simulate, transfer, tune, upkeep, users
+from prudent.cli import (
+    backtest,
+    budgets,
+    decisions,
+    events,
+    experiment,
+    games,
+    keys,
+    overrides,
+    privacy,
+    reports,
+    revisions,
+    serve,
+    simulate,
+    transfer,
+    trials,
+    tune,
+    upkeep,
+    users,
+)
 from prudent.errors import PrudentError
 
 app = typer.Typer(
@@ -13,17 +33,30 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-app.command(rich_help_panel="Service")(serve.serve)
-app.command(rich_help_panel="Service")(simulate.simulate)
-for user_command in (users.observe, users.recommend):
-    app.command(rich_help_panel="Service")(user_command)
-app.add_typer(games.app, name="game", rich_help_panel="Service")
-app.command("import", rich_help_panel="History")(transfer.import_history)
-app.command("export", rich_help_panel="History")(transfer.export_history)
-for upkeep_command in (upkeep.migrate, upkeep.backup, upkeep.check, upkeep.prune):
-    app.command(rich_help_panel="Upkeep")(upkeep_command)
-for lab_command in (experiment.experiment, backtest.backtest, tune.tune):
-    app.command(rich_help_panel="Lab")(lab_command)
+
+
+def _add(panel: str, *commands: Callable[..., None], **named: Callable[..., None] | typer.Typer) -> None:
+    for command in commands:
+        app.command(rich_help_panel=panel)(command)
+    for name, entry in named.items():
+        if isinstance(entry, typer.Typer):
+            app.add_typer(entry, name=name, rich_help_panel=panel)
+        else:
+            app.command(name, rich_help_panel=panel)(entry)
+
+
+for game_command in (revisions.history, revisions.rollback):
+    games.app.command()(game_command)
+for user_command in (privacy.export, privacy.erase):
+    overrides.app.command()(user_command)
+
+_add("Service", serve.serve, simulate.simulate, game=games.app, key=keys.app)
+_add("Users", users.observe, users.recommend, decisions.decide, decisions.correct, decisions.void)
+_add("Users", decisions=decisions.list_decisions, user=overrides.app)
+_add("Business", reports.report, events.events, budget=budgets.app, trial=trials.app)
+_add("History", **{"import": transfer.import_history, "export": transfer.export_history})
+_add("Upkeep", upkeep.migrate, upkeep.backup, upkeep.copy, upkeep.check, upkeep.prune)
+_add("Lab", experiment.experiment, backtest.backtest, tune.tune)
 
 
 def main() -> None:

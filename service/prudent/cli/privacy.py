@@ -95,8 +95,15 @@ def _at_stake(user: str, held: "Holding") -> list[str]:
 
 
 def _confirm(warnings: list[str]) -> None:
-    print(*warnings, "Erasing forgets that, and the id can start again as a newcomer.", sep="\n", file=sys.stderr)
+    print(
+        *warnings,
+        "Erasing forgets that, and the id can start again as a newcomer.",
+        sep="\n",
+        file=sys.stderr,
+    )
     try:
         typer.confirm("Erase anyway?", abort=True, err=True)
     except typer.Abort:
-        raise ConflictError("confirm_required", "Nothing was erased. To erase without asking, add --yes") from None
+        raise ConflictError(
+            "confirm_required", "Nothing was erased. To erase without asking, add --yes"
+        ) from None

@@ -10,7 +10,7 @@ from prudent import DEFAULT_URL
 from prudent.cli.changes import differences, print_changes
 from prudent.cli.options import DEFAULT_GAME, GameName, Json, Url
 from prudent.cli.output import print_json, print_table
-from prudent.cli.overrides import parse_loss_limit
+from prudent.cli.overrides import _loss_limit
 from prudent.cli.reports import figure
 from prudent.errors import ConflictError, InvalidError
 
@@ -25,7 +25,9 @@ app = typer.Typer(help="Try another model or loss limit on a share of the users.
 def start(
     model: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="A model as JSON, or a game whose model to try; - for standard input."),
+        typer.Option(
+            metavar="FILE", help="A model as JSON, or a game whose model to try; - for standard input."
+        ),
     ] = None,
     loss_limit: Annotated[str | None, typer.Option(metavar="AMOUNT", help="A loss limit, or off.")] = None,
     share: Annotated[float, typer.Option(help="The share of users who get it.")] = 0.2,
@@ -42,7 +44,7 @@ def start(
         raise InvalidError("invalid_flag", "--share: Should be between 0 and 1, such as 0.2")
     trial = {
         "model": model and _read_model(model),
-        "loss_limit": parse_loss_limit(loss_limit),
+        "loss_limit": _loss_limit(loss_limit),
         "share": share,
     }
     with Client(url) as client:
@@ -51,7 +53,9 @@ def start(
             raise ConflictError(
                 "trial_running", f"{game} has a trial already. End it with `prudent trial promote` or `stop`"
             )
-        after = client.put_game(game, {"payoffs": before.payoffs, "trial": trial}, if_revision=before.revision)
+        after = client.put_game(
+            game, {"payoffs": before.payoffs, "trial": trial}, if_revision=before.revision
+        )
     if as_json:
         return print_json(after)
     print(f"Started a trial on {100 * share:g}% of the users of {game}: revision {after.revision}.")
@@ -67,7 +71,9 @@ def show(game: GameName = DEFAULT_GAME, url: Url = DEFAULT_URL, as_json: Json = 
         result = client.trial(game)
         if as_json:
             return print_json(result)
-        print(f"A trial on {100 * result.share:g}% of {game}'s users, since {result.since:%Y-%m-%d %H:%M} UTC.")
+        print(
+            f"A trial on {100 * result.share:g}% of {game}'s users, since {result.since:%Y-%m-%d %H:%M} UTC."
+        )
         _print_terms(client.get_game(game))
     print()
     return _print_result(result)
@@ -99,7 +105,8 @@ def _end(url: str, game: str, as_json: bool, *, promoting: bool, force: bool = F
         if promoting and result.verdict == "worse" and not force:
             raise ConflictError("trial_worse", f"{result.summary} To promote it anyway, add --force")
         kept = before.trial_arm() if promoting else before
-        edit = kept.model_dump(include={"payoffs", "model", "loss_limit"}, exclude_none=True) | {"trial": {}}
+        edit = kept.model_dump(include={"payoffs", "model", "loss_limit"}, exclude_none=True)
+        edit["trial"] = {}
         after = client.put_game(game, edit, if_revision=before.revision)
     if as_json:
         return print_json({**vars(result), "revision": after.revision})

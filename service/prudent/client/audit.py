@@ -27,7 +27,7 @@ class AuditMethods:
         return Call("GET", "/v1/events", EventPage, query | {"limit": page_size})
 
     @single
-    def event_page(self, **query: Any) -> Call[EventPage]:
+    def event_page(self, /, **query: Any) -> Call[EventPage]:
         """One page, with the filters of `events`. To poll, pass its `resume_cursor` as the next `cursor`."""
         return Call("GET", "/v1/events", EventPage, {"limit": PAGE} | query)
 

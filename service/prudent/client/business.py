@@ -12,7 +12,12 @@ from prudent.schemas.replies import Page
 class BusinessMethods:
     @paged
     def report(
-        self, game: str, by: Grouping = "day", *, since: date | str | None = None, until: date | str | None = None
+        self,
+        game: str,
+        by: Grouping = "day",
+        *,
+        since: date | str | None = None,
+        until: date | str | None = None,
     ) -> Call[Page[ReportRow]]:
         """What the game has earned, by day, offer or revision, over whole UTC days."""
         query = {"by": by, "since": since, "until": until}

@@ -29,4 +29,4 @@ async def readiness(service: Scoring) -> Reply:
 @routes.add("GET", "/metrics", Access.OVERSEE, needs_database=False, response_class=PlainTextResponse)
 async def prometheus_metrics(service: Scoring, caller: Calling) -> Reply:
     """Metrics of all of this server's workers."""
-    return Reply(200, await metrics.render(caller.games), CONTENT_TYPE_PLAIN_0_0_4.encode())
+    return Reply(200, await metrics.render(service, caller.games), CONTENT_TYPE_PLAIN_0_0_4.encode())

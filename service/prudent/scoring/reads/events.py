@@ -1,6 +1,5 @@
 """Reading the audit trail."""
 
-import base64
 from typing import Any, cast
 
 import orjson
@@ -42,7 +41,7 @@ async def trail(session: Session, caller: Caller, wanted: EventFilter) -> EventP
         user_id=wanted.user_id,
     )
     page = await cursors.page(rows, limit, "events", lambda row: [row.number], _event)
-    return EventPage(page.items, page.next_cursor, page.next_cursor or _cursor(last))
+    return EventPage(page.items, page.next_cursor, page.next_cursor or cursors.encode("events", [last]))
 
 
 async def latest(
@@ -56,16 +55,11 @@ async def latest(
     return await cursors.page(rows, limit, "events", lambda row: [row.number], _event)
 
 
-def _cursor(number: int) -> str:
-    return base64.urlsafe_b64encode(orjson.dumps(["events", number])).decode().rstrip("=")
-
-
 def _event(row: EventRow) -> Event:
     kind, details = cast(EventKind, row.kind), orjson.loads(row.details or "{}")
+    cursor = cursors.encode("events", [row.number])
     summary = _in_words(kind, row.user_id or "an erased user", details)
-    return Event(
-        kind, to_time(row.at), row.game, row.actor, row.user_id, details, summary, _cursor(row.number)
-    )
+    return Event(kind, to_time(row.at), row.game, row.actor, row.user_id, details, summary, cursor)
 
 
 def _in_words(kind: EventKind, user: str, details: dict[str, Any]) -> str:
