@@ -90,6 +90,19 @@ def test_users_hash_as_they_do_on_the_server(postgres_url):
     assert {text: hash_text(text) for text in texts} == dict(hashed)
 
 
+def test_a_refusal_in_a_lookup_stays_a_refusal(database_url):
+    async def refuse(session):
+        raise InvalidError("invalid_field", "No")
+
+    async def run():
+        async with Database(backend) as database:
+            await database.look_up(refuse)
+
+    migrate(backend := backend_for(database_url, 5))
+    with pytest.raises(InvalidError):
+        asyncio.run(run())
+
+
 def test_an_old_sqlite_is_refused_at_once(monkeypatch):
     monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 34, 1))
     with pytest.raises(InvalidError, match=r"3\.35 or later"):

@@ -154,8 +154,8 @@ class Database:
 
         await self._reader.run(require)
 
-    async def vacuum(self) -> None:
-        await self._writer.run(lambda session: session.vacuum())
+    async def vacuum(self, *, whole: bool = True) -> None:
+        await self._writer.run(lambda session: session.vacuum(whole=whole))
 
     async def close(self) -> None:
         for connections in (self._snapshots, self._reader, self._writer):

@@ -41,6 +41,7 @@ class PostgresSession(Session):
         super().__init__()
         self._pipeline = pipeline
         self._timeout = timeout
+        self._in_transaction = False
 
     @staticmethod
     def placeholder(number: int) -> str:
@@ -67,9 +68,11 @@ class PostgresSession(Session):
         self._pipeline.prepares = True
 
     async def begin_write(self, *, alone: bool) -> None:
+        self._in_transaction = True
         await self._send(_begin_write(type(self), self._timeout, alone))
 
     async def begin_snapshot(self) -> None:
+        self._in_transaction = True
         await self._send(_begin("REPEATABLE READ READ ONLY", self.snapshot_settings(self._timeout)))
 
     async def lock(self, lookup: Lookup, keys: Sequence[Row], blank: Row) -> list[Row]:
@@ -78,12 +81,14 @@ class PostgresSession(Session):
 
     async def rollback(self) -> None:
         self._take_pending()
-        await self._ask([Statement("ROLLBACK")])
+        if self._in_transaction:
+            self._in_transaction = False
+            await self._ask([Statement("ROLLBACK")])
 
     async def close(self) -> None:
         await self._pipeline.close()
 
-    async def vacuum(self) -> None:
+    async def vacuum(self, *, whole: bool) -> None:
         self._pipeline.timeout = None
         await self._ask([Statement(f"VACUUM {', '.join(table.name for table in PER_USER)}")])
         self._pipeline.timeout = self._timeout
@@ -94,6 +99,7 @@ class PostgresSession(Session):
     async def _write(self, statements: list[Statement], *, commit: bool) -> None:
         await self._send(statements)
         if commit:
+            self._in_transaction = False
             await self._ask([Statement("COMMIT")], repeatable=False)
 
     async def _send(self, statements: Sequence[Statement]) -> None:

@@ -76,8 +76,8 @@ class Session(ABC):
     async def close(self) -> None: ...
 
     @abstractmethod
-    async def vacuum(self) -> None:
-        """Give up the space, and the text, of deleted rows."""
+    async def vacuum(self, *, whole: bool) -> None:
+        """Give up the space, and the text, of deleted rows. Unless `whole`, SQLite only empties its WAL."""
 
     @abstractmethod
     async def _read_all(self, statements: Sequence[Statement]) -> list[Row]:

@@ -65,6 +65,7 @@ class SQLite:
         )
         connection.execute("PRAGMA synchronous=FULL")
         connection.execute("PRAGMA fullfsync=ON")  # a plain fsync does not reach the disk on macOS
+        connection.execute("PRAGMA secure_delete=ON")
         connection.execute("PRAGMA journal_size_limit=67108864")
         return connection
 
@@ -146,7 +147,7 @@ class SQLiteSession(Session):
 
     async def rollback(self) -> None:
         self._take_pending()
-        await self._read(Statement("ROLLBACK"))
+        self._connection.rollback()  # nothing, after a lookup
         self._turn.release()
 
     async def close(self) -> None:
@@ -158,11 +159,13 @@ class SQLiteSession(Session):
             await self._in_thread(close)
         self._thread.shutdown(wait=False)
 
-    async def vacuum(self) -> None:
+    async def vacuum(self, *, whole: bool) -> None:
         # Erased text outlives secure_delete in free space and in the WAL, so both are rewritten.
         await self._take_turn()
-        await self._read(Statement("PRAGMA temp_store=FILE"))  # for the copy of the whole database
-        await self._read(Statement("VACUUM", scan=True))
+        if whole:
+            await self._read(Statement("PRAGMA temp_store=FILE"))  # for the copy of the whole database
+            await self._read(Statement("VACUUM", scan=True))
+            await self._read(Statement("PRAGMA temp_store=MEMORY"))
         deadline = time.monotonic() + self._timeout
         while (await self._read(Statement("PRAGMA wal_checkpoint(TRUNCATE)", scan=True)))[0][0]:
             await _pause(deadline, "a long read keeps erased text in the WAL; run this again")
