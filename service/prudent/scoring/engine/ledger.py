@@ -42,7 +42,7 @@ class Ledger(Holdings):
     def __init__(self, session: Session, games: dict[int, LiveGame], folds: Folds) -> None:
         super().__init__(session, games, folds)
         self.journal = Journal()
-        self.purse = Purse(session, games, self._foreseen_buckets)
+        self.purse = Purse(session, games)
         self.sent_buckets: list[BucketKey] = []  # named by the features that the writes bring
         # Of the write in hand:
         self.actor: str | None = None
@@ -67,7 +67,9 @@ class Ledger(Holdings):
             await self.refold()
         profile, budgets = self.profiles[key], None
         if advice.may_draw(game, profile, question.terms):
-            budgets = await self.purse.levels(game, question.features, self.now, hold=binding)
+            if binding:
+                await self.purse.hold(self._foreseen_buckets(), self.now)
+            budgets = await self.purse.levels(game, question.features, self.now)
         advised = advice.recommend(game, profile, self.now, question, budgets)
         given = advised[0]
         if question.is_plain and not (budgets and given.withheld):

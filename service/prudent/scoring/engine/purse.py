@@ -5,7 +5,7 @@ never refused, so what it draws is only noted until the end. A decision that cou
 """
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 
 import orjson
 
@@ -47,13 +47,9 @@ def draws_of(game: LiveGame, profile: Profile) -> dict[BucketKey, float]:
 
 
 class Purse:
-    def __init__(
-        self, session: Session, games: dict[int, LiveGame], foreseen: Callable[[], Iterable[BucketKey]]
-    ) -> None:
-        """`foreseen` gives every bucket that the transaction may touch, so that all are held in one order."""
+    def __init__(self, session: Session, games: dict[int, LiveGame]) -> None:
         self._session = session
         self._games = games
-        self._foreseen = foreseen
         self._buckets: dict[BucketKey, Bucket] = {}
         self._moves: dict[BucketKey, list[float]] = {}
         self._refused: dict[BucketKey, str | None] = {}  # with the actor
@@ -83,12 +79,14 @@ class Purse:
         kept = [[name, game.budgets_since[name], value, n] for (_, name, value), n in draws.items()]
         profile.draws = orjson.dumps(kept[-DRAWS_KEPT:]).decode() if kept else None
 
-    async def levels(
-        self, game: LiveGame, features: Values | None, now: int, *, hold: bool
-    ) -> dict[str, float]:
-        """What is left in each budget that applies. With `hold`, no other transaction can draw on them."""
-        keys = keys_of(game, features)
-        await self._load([*keys, *self._foreseen()] if hold and not self._held else keys, now, hold=hold)
+    async def hold(self, foreseen: Iterable[BucketKey], now: int) -> None:
+        """Keep other transactions off every bucket that this one may touch, taken together in one order."""
+        if not self._held:
+            await self._load(foreseen, now, hold=True)
+
+    async def levels(self, game: LiveGame, features: Values | None, now: int) -> dict[str, float]:
+        """What is left in each budget that applies."""
+        await self._load(keys := keys_of(game, features), now, hold=False)
         return {key[1]: left(game.budgets[key[1]], self._buckets[key], now) for key in keys}
 
     def note_refusal(self, game: LiveGame, name: str, features: Values | None, actor: str | None) -> None:

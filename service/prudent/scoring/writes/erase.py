@@ -33,7 +33,7 @@ async def erase(ledger: Ledger, game: LiveGame, user_id: str, must_exist: bool) 
 
 
 async def forget(ledger: Ledger, game: LiveGame, user_ids: Sequence[str]) -> None:
-    """Remove users from every table. What they drew on budgets stays drawn, and the totals keep their past."""
+    """Remove users from every table. What they drew stays drawn, and the totals keep their past."""
     users = {(game.id, user_id): ledger.profiles[game.id, user_id] for user_id in user_ids}
     await ledger.queue_logs()
     if exposed := [key for key, profile in users.items() if profile.exposure]:
