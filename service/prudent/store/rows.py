@@ -21,10 +21,17 @@ UNKNOWN = -1.0
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
+_set_back = 0
 
 
 def clock() -> int:
-    return time.time_ns() // 1000
+    return time.time_ns() // 1000 - _set_back
+
+
+def set_clock_back(micros: int) -> None:
+    """For the demo, which lives through its past before it is served."""
+    global _set_back
+    _set_back = micros
 
 
 def to_micros(moment: datetime) -> int:
