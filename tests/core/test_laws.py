@@ -6,7 +6,6 @@ from random import Random
 import numpy as np
 import pytest
 
-from prudent.core import calls
 from prudent.core.evidence import Evidence
 from prudent.core.game import Game
 from prudent.core.limits import Limits
@@ -75,6 +74,20 @@ def test_one_at_a_time_equals_a_batch_equals_a_restart_in_between(kind):
 
         assert single.tobytes() == cases.folded(scorer, history).tobytes() == resumed.tobytes()
         assert cases.verdict(restarted, resumed) == cases.verdict(scorer, single)
+
+
+@every_kind
+def test_many_users_fold_as_each_does_alone(kind):
+    for random, game, scorer, history in examples(kind, 15):
+        users = [history, [], cases.outcomes(random, game), [Evidence(scorer.game.responses[0])]]
+        responses, offers, _, stakes, times, _ = zip(*(seen for own in users for seen in own), strict=True)
+        states, terms = (
+            np.tile(scorer.newcomer, (4, 1)),
+            (offers, stakes, times) if scorer.reads_terms else [()] * 3,
+        )
+        confidences = scorer.fold_each(states, list(map(len, users)), responses, *terms)
+        assert states.tolist() == [cases.folded(scorer, own).tolist() for own in users]
+        assert confidences == list(map(scorer.confidence, states))
 
 
 @every_kind
@@ -194,8 +207,11 @@ def test_a_million_observations_leave_everything_finite(model):
     state = scorer.newcomer.copy()
     stretches = [[1], np.zeros(500_000), [1], random.integers(0, 3, 250_000), np.ones(250_000), [2]]
     for stretch in stretches:
-        zeros = np.zeros(len(stretch), np.int64)
-        calls.fold(scorer.parameters, state, np.array(stretch, np.int64), zeros, zeros + 1.0, zeros)
+        size, responses = (
+            len(stretch),
+            np.array(scorer.game.responses, object)[np.array(stretch, int)].tolist(),
+        )
+        scorer.fold_each(state[np.newaxis], [size], responses, [], np.ones(size), np.arange(size))
         verdict = cases.verdict(scorer, state)
         assert np.isfinite(state).all()
         assert np.isfinite(verdict.values).all()

@@ -1,16 +1,10 @@
-"""Parts of an array, for compiled code that may not allocate."""
+"""Inlining, for compiled code that hands out parts of an array."""
 
-from typing import Any, cast
+from typing import cast
 
 import numba
-from numba.core import cgutils, types
-from numba.extending import intrinsic
-from numba.np import arrayobj
 
 from prudent.core.jit import F, Floats
-
-_numba: Any = arrayobj
-_make_tuple: Any = cgutils.pack_array
 
 
 def inline(function: F) -> F:
@@ -22,19 +16,6 @@ def inline(function: F) -> F:
     return cast(F, numba.njit(inline="always", error_model="numpy")(getattr(function, "py_func", function)))
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def _table(_: Any, array: Any, start: Any, height: Any, width: Any) -> Any:
-    kind = types.Array(types.float64, 2, "C")
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        source, start, height, width = arguments
-        source, table = context.make_array(array)(context, builder, source), context.make_array(kind)(context, builder)
-        size = context.get_constant(types.intp, 8)
-        shape, strides = _make_tuple(builder, [height, width]), _make_tuple(builder, [builder.mul(width, size), size])
-        _numba.populate_array(table, builder.gep(source.data, [start]), shape, strides, size, meminfo=None)
-        return table._getvalue()
-
-    return kind(array, types.intp, types.intp, types.intp), generate
-
-
-table: Any = _table
+@inline
+def table(array: Floats, start: int, height: int, width: int) -> Floats:
+    return array[start : start + height * width].reshape(height, width)

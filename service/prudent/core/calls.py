@@ -34,10 +34,15 @@ def learn(
 
 @loop
 def fold(
-    parameters: Floats, state: Floats, responses: Integers, offers: Integers, stakes: Floats, times: Integers
-) -> None:
-    for i in range(len(responses)):
-        rule.learn(parameters, state, responses[i], offers[i], stakes[i], times[i])
+    parameters: Floats, states: Floats, work: Floats, lengths: Integers,
+    responses: Integers, offers: Integers, stakes: Floats, times: Integers, confidences: Floats,
+) -> None:  # fmt: skip
+    end = 0
+    for user in range(len(lengths)):
+        state, end = states[user], end + lengths[user]
+        for i in range(end - lengths[user], end):
+            rule.learn(parameters, state, responses[i], offers[i], stakes[i], times[i])
+        confidences[user] = confidence(parameters, state, work)
 
 
 @step

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -63,6 +63,8 @@ class Scorer:
         self.limit = game.limit
         self.hostile = self.responses.index(game.hostile)
         self.parameters, self.newcomer, self._shaping, self.work_size = pack(game)
+        self.reads_terms = bool(self.parameters[layout.FACTS_AT])
+        """Whether a state depends on offers, stakes and times, and not on responses alone."""
         context = game.model.context
         self.features = {
             name: None if labels is None else {label: float(i) for i, label in enumerate(labels)}
@@ -109,7 +111,8 @@ class Scorer:
 
     def learn(self, state: Floats, evidence: Evidence, situation: Situation | None = None) -> float:
         """Returns the chance that the hostile response had: in the situation, or else with no context."""
-        self._check(state)
+        if len(state) != len(self.newcomer):  # compiled code checks no bounds
+            raise ValueError("This state was folded by another model")
         now, open_decisions, last_decided_at, features = situation or _UNKNOWN
         if self.features:
             self._encode(features)
@@ -120,16 +123,38 @@ class Scorer:
         )  # fmt: skip
 
     def fold(self, state: Floats, evidence: Sequence[Evidence]) -> None:
-        self._check(state)
         if evidence:
             responses, offers, _, stakes, times, _ = zip(*evidence, strict=True)
-            answers = {response: self.responses.index(response) for response in set(responses)}
-            places = {offer: self._place(offer) for offer in set(offers)}
-            calls.fold(
-                self.parameters, state, np.fromiter(map(answers.get, responses), np.int64),
-                np.fromiter(map(places.get, offers), np.int64),
-                np.array(stakes, float), np.array(times, np.int64),
-            )  # fmt: skip
+            self.fold_each(state[np.newaxis], [len(evidence)], responses, offers, stakes, times)
+
+    def fold_each(
+        self,
+        states: Floats,
+        lengths: Sequence[int],
+        responses: Sequence[str],
+        offers: Sequence[str | None],
+        stakes: Sequence[float],
+        offered_at: Sequence[int],
+    ) -> list[float]:
+        """Fold many users' rows, user by user, in place. Returns each one's confidence with no context.
+
+        The last three columns may be empty unless the scorer `reads_terms`.
+        """
+        size, confidences = len(responses), np.empty(len(lengths))
+        answers = {response: self.responses.index(response) for response in set(responses)}
+        places, amounts, times = np.full(size, rule.NO_OFFER), np.ones(size), np.zeros(size, np.int64)
+        if self.reads_terms:
+            amounts[:], times[:] = stakes, offered_at
+            if self.game.offer_matters:
+                known = {offer: self._place(offer) for offer in set(offers)}
+                places[:] = [known[offer] for offer in offers]
+        if states.shape != (len(lengths), len(self.newcomer)) or sum(lengths) != size:
+            raise ValueError("These states were folded by another model, or are not these rows' users")
+        calls.fold(
+            self.parameters, states, np.zeros(self.work_size), np.array(lengths, np.int64),
+            np.fromiter(map(answers.get, responses), np.int64, size), places, amounts, times, confidences,
+        )  # fmt: skip
+        return cast(list[float], confidences.tolist())
 
     def confidence(self, state: Floats) -> float:
         """With no context."""
@@ -208,8 +233,3 @@ class Scorer:
     def _place(self, offer: str | None) -> int:
         place = None if offer is None else self.offers.find(offer)
         return rule.NO_OFFER if place is None else place
-
-    def _check(self, state: Floats) -> None:
-        # Compiled code checks no bounds.
-        if len(state) != len(self.newcomer):
-            raise ValueError("This state was folded by another model")

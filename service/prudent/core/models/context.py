@@ -176,8 +176,8 @@ class Context(Definition):
             if fact is Fact.FEATURE:
                 if declared.get(input.name) != kind:
                     raise ValueError(f"{owner}, which features should declare as a {kind}")
-            elif kind == "category" or input.name in declared:
-                raise ValueError(f"{owner} from the user's log, so it cannot be a feature or have categories")
+            elif kind == "category":
+                raise ValueError(f"{owner} from the user's log, so it cannot have categories")
             elif fact.is_of_response:
                 _spelt([response], game.responses, "model.context.inputs", "responses")
         for part in self.parts:
