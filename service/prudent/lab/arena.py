@@ -62,8 +62,10 @@ class Player:
         # The last column stands for no offer.
         tempts = np.column_stack([users.tempts(offer) for offer in [*scorer.game.offers, None]])
         found = Rounds._make(np.zeros(shape, kind) for kind in [np.int64] * 2 + [float] * 5 + [bool])
+        work = np.zeros(scorer.work_size)
+        work[: len(scorer.features)] = np.nan  # simulated users have none
         _play(
-            scorer.parameters, scorer.newcomer, np.zeros(scorer.work_size), len(scorer.features),
+            scorer.parameters, scorer.newcomer, work,
             self._table, self._rule == Rule.ORACLE, self._mix, luck, self._delay, self._decisions,
             users.policies, users.responses, tempts, users.tempted_policy, users.tempted_responses,
             users.changes_id, found,
@@ -73,20 +75,22 @@ class Player:
 
 @loop
 def _play(
-    parameters: Floats, newcomer: Floats, work: Floats, features: int,
+    parameters: Floats, newcomer: Floats, work: Floats,
     table: Table, is_oracle: bool, mix: Floats, luck: Floats, delay: int, decisions: bool,
     policies: Floats, responses: Integers, tempts: Flags, tempted_policy: Floats, tempted_responses: Integers,
     changes_id: bool, found: Rounds,
 ) -> None:  # fmt: skip
     payoffs, worst, units = table.payoffs, table.worst, table.units
     state, scores, allowed = newcomer.copy(), worst.copy(), np.ones(len(worst), np.bool_)
-    values, work[:features] = values_in(parameters, work), np.nan
+    values = values_in(parameters, work)
     for user in range(len(responses)):
         made, answers, joined = found.offers[user], found.responses[user], 0
         balance = exposure = final = 0.0
         for i in range(responses.shape[1]):
             if i == 0 or (changes_id and i - delay > joined and answers[i - delay - 1] == CHEAT):
-                state[:], found.is_new[user, i] = newcomer, True
+                for place in range(len(state)):
+                    state[place] = newcomer[place]
+                found.is_new[user, i] = True
                 joined, balance, exposure, final = i, 0.0, 0.0, 0.0
             moment = (1.0, NEVER, min(i - joined, delay), NEVER)
             limits = Limits(balance / units, exposure / units * decisions, table.loss_limit, np.inf)
