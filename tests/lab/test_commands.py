@@ -144,7 +144,7 @@ def test_tune_asks_about_a_leak_and_then_lists_inputs_and_writes_a_budget(shop):
     assert "'noise' all but gives away unpaid" in prudent("tune", *flags).stderr
     assert next(iter(answer("tune", *flags, "--trust-feature", "noise")["importance"])) == "noise"
     text = prudent("tune", *flags, "--ignore-feature", "Noise", "--out", "shop.json").stdout
-    assert all(part in text for part in ("Best: context", "by importance: score", "also gets a budget"))
+    assert all(part in text for part in ("Best: context", "Importance", "also gets a budget"))
     assert "total: at most" in prudent("backtest", *flags).stdout
 
 

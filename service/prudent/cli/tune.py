@@ -166,13 +166,20 @@ def _print_contest(found: "Tuning", size: int) -> None:
 
 def _print_winner(before: "Game", found: "Tuning") -> None:
     from prudent.core.limits import Limits
+    from prudent.core.models.inputs import wording
     from prudent.core.scorer import Scorer
 
     if latest := found.latest:
         gained = f"{latest.difference:+.3g} ± {latest.margin:.2g}"
         print(f"Fitted to what was known on {latest.since:%Y-%m-%d}, it gains {gained} on the offers since.")
     if found.importance:
-        print(f"Its inputs, by importance: {shares(found.importance, INPUTS_SHOWN)}.")
+        print()
+        rows = [
+            [name, wording(name) * (wording(name) != name), f"{share:.1%}"]
+            for name, share in found.importance.items()
+        ]
+        print_table(["Input", "", "Importance"], rows[:INPUTS_SHOWN], labels=2)
+        print(f"and {len(rows) - INPUTS_SHOWN} more\n" if rows[INPUTS_SHOWN:] else "")
     scorer = Scorer(before)
     first = scorer.choose(scorer.newcomer, Limits(loss_limit=before.limit))[0]
     if (share := found.first_offers.get(first or "", 0)) < 1:

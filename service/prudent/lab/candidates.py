@@ -9,7 +9,7 @@ import numpy as np
 from prudent.core.game import Game
 from prudent.core.jit import Floats
 from prudent.core.models import Adaptive, Fixed, LogLoss, Model, Wang
-from prudent.lab import fitting
+from prudent.lab import boosting, fitting
 from prudent.lab.agents import Agent
 from prudent.lab.history import History
 from prudent.lab.judging import Judge
@@ -18,8 +18,9 @@ from prudent.lab.replay import Replay
 # The simplest first.
 CANDIDATES = (
     "game", "constant", "fixed", "wang", "logloss",
-    "adaptive-stock", "adaptive-fitted", "adaptive-habits",
+    "adaptive-stock", "adaptive-fitted", "adaptive-habits", "context",
 )  # fmt: skip
+BASES = ("adaptive-fitted", "adaptive-habits")
 FIT_SAMPLE = 60_000  # the most observations that one fit sees, but for the trees
 
 
@@ -39,14 +40,20 @@ class Trainer:
 
     def __init__(self, game: Game, history: History, delay: int) -> None:
         self._game, self._delay = game, delay
-        self._large = history.sample(affordable(game, 150_000))
+        self._large = history.sample(boosting.sample_size(game))
         self._small = history.sample(affordable(game, FIT_SAMPLE))
         self._fits: dict[str, Fit] = {}
 
-    def fit(self, name: str) -> Fit:
+    def fit(self, name: str, base: str = BASES[0]) -> Fit:
+        """`base` is the candidate that a context corrects."""
         if name not in self._fits:
-            self._fits[name] = Fit(self._model(name))
+            self._fits[name] = self._context(base) if name == "context" else Fit(self._model(name))
         return self._fits[name]
+
+    def _context(self, base: str) -> Fit:
+        model = self.fit(base).model
+        assert isinstance(model, Adaptive)
+        return Fit(*boosting.fit(self._game, model, self._large, self._delay))
 
     def _model(self, name: str) -> Model:
         game, history = self._game, self._small

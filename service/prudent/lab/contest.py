@@ -1,6 +1,7 @@
 """Scoring candidates on observations that their fits never saw: other users', and later ones."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from prudent.core.game import Game
 from prudent.core.jit import Floats
 from prudent.lab.agents import Agent
-from prudent.lab.candidates import CANDIDATES, Trainer
+from prudent.lab.candidates import BASES, CANDIDATES, Trainer
 from prudent.lab.history import History
 from prudent.lab.judging import Earnings, Judge
 from prudent.lab.replay import Replay
@@ -24,6 +25,10 @@ class Score(NamedTuple):
     earnings: Earnings
     bits: Floats
     """Each user's log loss."""
+
+    @classmethod
+    def join(cls, parts: Sequence["Score"]) -> "Score":
+        return cls(Earnings.join(part.earnings for part in parts), np.hstack([part.bits for part in parts]))
 
 
 class Period(NamedTuple):
@@ -41,26 +46,29 @@ class Contest:
         self.game, self.history, self.delay = game.model_copy(update={"budgets": None}), history, delay
         self.judge = Judge(game, history)
         self.single = self.judge.best_single_offer(history)
+        self.base = BASES[0]
+        """The candidate that a context corrects."""
 
     def trainer(self, history: History) -> Trainer:
         return Trainer(self.game, history, self.delay)
 
     def on_other_users(self, advance: Callable[[float], None]) -> dict[str, Score]:
+        """Also picks `base`."""
         folds = np.arange(self.history.users) % FOLDS
+        trainers = [self.trainer(self.history.select(np.flatnonzero(folds != fold))) for fold in range(FOLDS)]
 
-        def held_out(fold: int) -> dict[str, Score]:
-            trainer = self.trainer(self.history.select(np.flatnonzero(folds != fold)))
-            scores = self.score(trainer, CANDIDATES, self.history.select(np.flatnonzero(folds == fold)))
-            advance(1 / FOLDS)
+        def held_out(names: Sequence[str], fold: int) -> dict[str, Score]:
+            scores = self.score(trainers[fold], names, self.history.select(np.flatnonzero(folds == fold)))
+            advance(0.5 / FOLDS)
             return scores
 
-        parts = list(in_parallel(held_out, range(FOLDS)))
-        return {
-            name: Score(
-                Earnings.join(p[name].earnings for p in parts), np.hstack([p[name].bits for p in parts])
-            )
-            for name in parts[0]
-        }
+        def on_all(names: Sequence[str]) -> dict[str, Score]:
+            parts = list(in_parallel(partial(held_out, names), range(FOLDS)))
+            return {name: Score.join([part[name] for part in parts]) for name in parts[0]}
+
+        scores = on_all([name for name in CANDIDATES if name != "context"])
+        self.base = min(BASES, key=lambda name: scores[name].bits.sum())
+        return scores | on_all(["context"])
 
     def latest_period(self) -> Period | None:
         """None unless the history has times, and enough users before the period and in it."""
@@ -76,13 +84,13 @@ class Contest:
         return Period(start, self.trainer(history.where(known)), later.astype(np.float64))
 
     def score(
-        self, trainer: Trainer, names: Iterable[str], history: History, counted: Floats | float = 1.0
+        self, trainer: Trainer, names: Sequence[str], history: History, counted: Floats | float = 1.0
     ) -> dict[str, Score]:
         replay, judge = Replay(self.game, history, self.delay), self.judge
         single = judge.earnings(history, replay.single(self.single).offers, counted)
         scores = {SINGLE: Score(single, np.full(history.users, np.nan))}
         for name in names:
-            forecasts = replay.forecast(Agent(trainer.fit(name).model))
+            forecasts = replay.forecast(Agent(trainer.fit(name, self.base).model))
             earned = judge.earnings(history, replay.settle(forecasts.scores).offers, counted)
             scores[name] = Score(earned, judge.bits(history, forecasts.chance, counted))
         return scores

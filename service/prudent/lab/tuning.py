@@ -79,7 +79,8 @@ class Tuning:
 
 def sample_size(game: Game) -> int:
     """The most observations that `tune` looks at."""
-    return affordable(game, COMPARE_SAMPLE * 8 // (8 + len(game.features or ())))
+    looking_ahead = 1 + len(game.offers) if game.offer_matters else 1
+    return affordable(game, COMPARE_SAMPLE * 8 // (8 * looking_ahead + len(game.features or ())))
 
 
 def tune(
@@ -117,7 +118,7 @@ def tune(
     )
     if chosen == "game":
         return found
-    model, importance = contest.trainer(sample).fit(chosen)
+    model, importance = contest.trainer(sample).fit(chosen, contest.base)
     found = replace(found, game=game.bare(model=model), importance=importance)
     return _with_budget(found, Replay(found.game, sample, delay), (out_of or history.observations) / size[1])
 
@@ -151,7 +152,7 @@ def _winner(
         if period is None:
             return name, None
         # Trees can learn what has since stopped being true, so they must also keep up with their own base.
-        rivals = ["game", "adaptive-habits"] if name == "context" else ["game"]
+        rivals = ["game", contest.base] if name == "context" else ["game"]
         late = contest.score(period.trainer, [name, *rivals], contest.history, period.counted)
         if not any(_is_behind(late[name], other) for other in late.values()):
             since = datetime.fromtimestamp(period.start // 1_000_000, UTC)
