@@ -12,6 +12,14 @@ import aiohttp
 GAME = "/v1/games/banking"
 KEY = "a-key-for-the-fault-suite-0123456789"
 USERS = 200
+# A second game, whose budgets never refill or run out, so that they must always show what is owed.
+CREDIT_GAME, BUDGET, CARDS = "/v1/games/credit", 1e9, 5
+CREDIT = {
+    "payoffs": {"loan": {"repay": 30, "default": -100}, "none": {"repay": 0, "default": 0}},
+    "loss_limit": "off",
+    "features": {"card": "id"},
+    "budgets": {"all": {"amount": BUDGET}, "per-card": {"amount": BUDGET, "by": "card"}},
+}
 HANG = 30  # seconds without a reply
 LONGEST_RUN = 3600  # so that the load ends even if its test does not
 
@@ -27,6 +35,8 @@ class Load:
         self.outcomes = Counter()
         """By status, or "no reply" for a connection that failed, or "hang"."""
         self.decisions = 0
+        self.worth = Counter()
+        """In the credit game, each user's balance less their exposure, by their number."""
         self.slowest = 0.0
         self._tolerated = {200, 201, 503, *tolerate}
         self._callers = callers
@@ -70,6 +80,7 @@ class Load:
     def _run(self):
         async def run():
             async with open_session(self.url) as session, asyncio.TaskGroup() as group:
+                await self._insist(session, "PUT", CREDIT_GAME, CREDIT)
                 for seed in range(self._callers):
                     group.create_task(self._call(session, random.Random(seed)))
 
@@ -80,7 +91,10 @@ class Load:
 
     async def _call(self, session, dice):
         while not self._stopping:
-            kind = dice.choices(["single", "decision", "batch"], [8, 3, 1])[0]
+            kind = dice.choices(["single", "decision", "batch", "loan"], [8, 3, 1, 3])[0]
+            if kind == "loan":
+                await self._lend(session, dice)
+                continue
             rows = [self._row(dice) for _ in range(10 if kind == "batch" else 1)]
             if kind == "batch":
                 await self._insist(session, "POST", f"{GAME}/observations", {"observations": rows})
@@ -96,6 +110,20 @@ class Load:
                     await self._insist(session, "GET", f"{user}/recommendation")
                 await self._insist(session, "POST", f"{user}/observations", body)
             self.acknowledged.update(by_key(rows))
+
+    async def _lend(self, session, dice):
+        """Draws on the budgets, and mostly gives some or all of it back."""
+        number, id = dice.randrange(USERS), str(next(self._ids))
+        user, features = f"{CREDIT_GAME}/users/{number}", {"card": str(number % CARDS)}
+        await self._insist(
+            session, "POST", f"{user}/decisions", {"id": id, "offers": ["loan"], "features": features}
+        )
+        end = dice.choice(["repay", "repay", "default", "void", "open"])
+        if end == "void":
+            await self._insist(session, "POST", f"{user}/corrections", {"id": id, "void": True})
+        elif end != "open":
+            await self._insist(session, "POST", f"{user}/observations", {"id": id, "response": end})
+        self.worth[number] += {"repay": 30, "void": 0}.get(end, -100)
 
     def _row(self, dice):
         user, response = f"user-{dice.randrange(USERS)}", dice.choice(["accept", "accept", "cheat", "skip"])
