@@ -4,88 +4,135 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from itertools import chain, islice
-from typing import Any, TypeVar
+from typing import TypeVar
+
+from pydantic import TypeAdapter
 
 from prudent.client import Client
-from prudent.core.fields import name_key
+from prudent.client.protocol import Call
 from prudent.errors import AccessError, PrudentError, quoted
-from prudent.files.history import History
-from prudent.files.rows import Row, difference
-from prudent.files.source import Advance
-from prudent.schemas.replies import BatchCounts, Decision, Observation, Replaced
+from prudent.files.checked import CheckedFile, as_sent
+from prudent.files.scratch import unreadable
+from prudent.schemas.repeats import repeat_conflict, settlement_conflict
+from prudent.schemas.replies import BatchCounts, Observation
 from prudent.schemas.values import MAX_ROWS
 
 T = TypeVar("T")
+Row = tuple[str, int, str]
+"""The user, the line, and the observation as JSON."""
 
 # Larger batches are no faster, and keep live requests waiting longer.
 BATCH = 2000
 IN_FLIGHT = 2
 # Asking for one user's history takes about as long as this many rows of the whole log.
 ROWS_PER_REQUEST = 100
+# So many rows that are all stored already are the same file again, and no coincidence.
+SAME_FILE = 5
+
+_CONTEXT = {"stake", "offered_at", "probability", "features"}
+_observation = TypeAdapter(Observation)
 
 
-def check_stored_ids(client: Client, game: str, history: History) -> None:
+def check_stored_ids(client: Client, game: str, file: CheckedFile) -> int:
     """Make a bad row of each row whose id the service holds with other content, before a batch can meet it.
 
-    Ids that are derived from content cannot conflict, so a file that has only those costs nothing here.
+    Returns how many rows are stored already, but with no stake, offer time, probability or features. Those
+    stay as they are, and are not sent.
     """
-    observations = _stored(history, partial(client.log, game), partial(client.history, game))
-    decisions = _stored(history, partial(client.decisions, game), partial(client.decisions, game))
-    for stored in chain[Observation | Decision](observations, decisions):
-        if (row := history.spool.find(stored.user_id, stored.id)) and (holder := _conflict(row, stored)):
-            cure = "If the file's ids do not name observations, pass --id-column ''"
-            history.spool.drop(row.line, f"This user's id {quoted(row.id)} is stored as {holder}. {cure}")
-    history.tally()
+    columns, scratch = file.columns, file.scratch
+    # An id that is derived from all of a row's content cannot conflict, so such a file costs nothing here.
+    partly = columns.order_number or any(columns.positions.get(r) for r in (*_CONTEXT, *columns.features))
+    users = f"SELECT DISTINCT user_id FROM parsed WHERE fault IS NULL AND {'true' if partly else 'id IS NOT NULL'}"
+    if not (partly or file.summary.ids["column"]):
+        return 0
+    observations = _stored(file, users, partial(client.log, game), partial(client.history, game))
+    decisions = _stored(file, users, partial(client.decisions, game), partial(client.decisions, game))
+    items = chain(
+        (
+            {"user_id": o.user_id, "id": o.id, "item": _observation.dump_json(o).decode()}
+            for o in observations
+        ),
+        ({"user_id": d.user_id, "id": d.id, "status": d.status, "decided": d.offer} for d in decisions),
+    )
+    scratch.add("stored", items, **dict.fromkeys(("user_id", "id", "item", "status", "decided"), "VARCHAR"))
+    if not scratch.one("FROM stored LIMIT 1"):
+        return 0
+    met = f"""SELECT line, own_id, any_value({file.as_json}), max(item), max(status), max(decided)
+        FROM rows JOIN stored USING (user_id, id) GROUP BY line, own_id"""
+    alike = bare = 0
+
+    def conflicts() -> Iterator[tuple[int, str | None]]:
+        nonlocal alike, bare
+        for line, own_id, text, item, status, offer in scratch.stream(met):
+            sent, holder = as_sent(text), None
+            alike += not own_id
+            if not item:
+                part = settlement_conflict(status, offer, sent)
+                holder = part and ("a void decision" if part == "id" else "a decision with another offer")
+            elif part := repeat_conflict(stored := _observation.validate_json(item), sent):
+                holder = f"an observation with another {part}"
+                if part in _CONTEXT and stored == _without_context(stored):
+                    bare += 1
+                    yield line, None
+                    continue
+            if holder:
+                cure = "If the file's ids do not name observations, pass --id-column ''"
+                cure = cure if own_id else "If this is another event, name the file's --id-column"
+                yield line, f"This user's id {quoted(sent.id or '')} is stored as {holder}. {cure}"
+
+    file.drop(conflicts())
+    if (name := columns.order_number) and alike and not alike == file.summary.rows >= SAME_FILE:
+        raise unreadable(
+            f"{alike:,} of the rows look like stored ones, but {quoted(name)} may tell them apart. If they are "
+            f"other events, pass --id-column {quoted(name)}; if they are the same, --id-column ''"
+        )
+    file.tally()
+    file.summary.rows += bare
+    file.summary.repeats -= bare
+    return bare
 
 
-def _conflict(row: Row, stored: Observation | Decision) -> str | None:
-    if isinstance(stored, Decision):
-        if stored.status == "void":
-            return "a void decision"
-        agrees = stored.offer is None or name_key(stored.offer) == name_key(row.offer or "")
-        return None if agrees else "a decision with another offer"
-    # A repeat may match the row as it stands, or as it was before a correction.
-    kept = row._replace(offer=stored.offer, observed_at=stored.observed_at)
-    versions: list[Observation | Replaced] = [stored, *stored.replaced]
-    parts = [difference(row, kept._replace(response=v.response, payoff=v.payoff)) for v in versions]
-    return f"an observation with another {parts[0]}" if all(parts) else None
+def _without_context(row: Observation) -> Observation:
+    return replace(row, stake=1.0, offered_at=row.observed_at, probability=None, features=None)
 
 
 def _stored(
-    history: History, of_all: Callable[..., Iterator[T]], of_user: Callable[[str], Iterator[T]]
+    file: CheckedFile, users: str, of_all: Callable[..., Iterator[T]], of_user: Callable[[str], Iterator[T]]
 ) -> Iterator[T]:
     """At least what is stored of the file's users: the whole list, unless asking user by user is cheaper."""
-    budget = ROWS_PER_REQUEST * sum(1 for _ in history.spool.users_with_ids())
-    if not budget:
-        return
+    budget = ROWS_PER_REQUEST * file.scratch.one(f"SELECT count(*) FROM ({users})")[0]
     with suppress(AccessError):  # an app key may record, but not read a whole list
         items = of_all(page_size=min(budget + 1, BATCH))
         yield from islice(items, budget)
         if next(items, None) is None:
             return
-    for user_id in history.spool.users_with_ids():
+    for (user_id,) in file.scratch.stream(users):
         yield from of_user(user_id)
 
 
-def store(client: Client, game: str, history: History, advance: Advance) -> BatchCounts:
+def store(client: Client, game: str, file: CheckedFile, advance: Callable[[float], None]) -> BatchCounts:
     """Send the rows, two batches at a time so that the service never waits, but each user's in order."""
     replies: list[BatchCounts] = []
 
     def send(rows: list[Row]) -> None:
+        body = f'{{"observations":[{",".join([row[2] for row in rows])}]}}'.encode()
         try:
-            replies.append(client.observe_many(game, map(_fields, rows)))
+            replies.append(
+                client._run(Call("POST", f"/v1/games/{game}/observations", BatchCounts, body=body))
+            )
             advance(len(rows))
         except PrudentError as error:
-            if error.status == 413 and (half := len(rows) // 2):  # long ids, or a proxy's lower limit
+            if error.status == 413 and (half := len(rows) // 2):  # long rows, or a proxy's lower limit
                 send(rows[:half])
                 send(rows[half:])
                 return
-            place = "" if error.row is None else f"Line {rows[error.row].line}: "
+            place = "" if error.row is None else f"{file.unit} {rows[error.row][1]}: "
             stored = sum(reply.created + reply.duplicates for reply in replies)
             error.detail = (
-                f"{place}{error}. At least {stored:,} of {history.summary.rows:,} rows are stored; "
+                f"{place}{error}. At least {stored:,} of {file.summary.rows:,} rows are stored; "
                 "importing the file again adds only what is missing"
             )
             raise
@@ -93,36 +140,26 @@ def store(client: Client, game: str, history: History, advance: Advance) -> Batc
     with ThreadPoolExecutor(IN_FLIGHT) as senders:
         sending: deque[Future[None]] = deque()
         last_user = None
-        for rows in _batches(history.rows()):
-            while sending and (len(sending) == IN_FLIGHT or rows[0].user_id == last_user):
+        for rows in _batches(
+            file.scratch.stream(f"SELECT user_id, line, {file.as_json} FROM (FROM rows {file.order})")
+        ):
+            while sending and (len(sending) == IN_FLIGHT or rows[0][0] == last_user):
                 sending.popleft().result()
             sending.append(senders.submit(send, rows))
-            last_user = rows[-1].user_id
+            last_user = rows[-1][0]
         for batch in sending:
             batch.result()
-    return BatchCounts(sum(reply.created for reply in replies), sum(reply.duplicates for reply in replies))
+    return BatchCounts(*(sum(getattr(r, n) for r in replies) for n in ("created", "duplicates", "erased")))
 
 
 def _batches(rows: Iterator[Row]) -> Iterator[list[Row]]:
     """Whole users where possible, because each batch that is older than a user's latest refolds that user."""
-    batch: list[Row] = []
+    batch = list(islice(rows, BATCH))
     for row in rows:
-        if len(batch) >= BATCH and (row.user_id != batch[-1].user_id or len(batch) == MAX_ROWS):
+        if row[0] == batch[-1][0] and len(batch) < MAX_ROWS:
+            batch.append(row)
+        else:
             yield batch
-            batch = []
-        batch.append(row)
+            batch = [row, *islice(rows, BATCH - 1)]
     if batch:
         yield batch
-
-
-def _fields(row: Row) -> dict[str, Any]:
-    fields: dict[str, Any] = {"user_id": row.user_id, "id": row.id, "response": row.response}
-    if row.offer is None:
-        fields["learn_only"] = True
-    else:
-        fields["offer"] = row.offer
-    if row.payoff is not None:
-        fields["payoff"] = row.payoff
-    if row.observed_at:
-        fields["observed_at"] = row.observed_at
-    return fields

@@ -1,75 +1,58 @@
-"""Payoffs as people write them."""
+"""Numbers as people write them: 1,234.5, 1.234,5, (30), 30- and $30."""
 
-import re
-import unicodedata
-from collections.abc import Callable, Iterable
-
-from prudent.core.fields import MAX_PAYOFF
 from prudent.errors import quoted
-from prudent.files.source import unreadable
-from prudent.files.spelling import Spelling
+from prudent.files.ids import MISSING
+from prudent.files.scratch import Scratch, literal, unreadable
 
-_NUMBERS = {
-    mark: re.compile(
-        rf"[-+]?(?=[{mark}]?\d)([1-9]\d{{0,2}}([{group}' ]\d{{3}})+|\d*)([{mark}]\d*)?([eE][-+]?\d+)?",
-        re.ASCII,
+NO_VALUE = (*MISSING, "NA", "N/A", "n/a", "NaT")
+_PLAIN = r"-?\d+(\.\d+)?"
+_TYPESET = "'\u2212\u2019\xa0\u202f\u2009\t', '-''    '"
+
+
+def _number(text: str, mark: str) -> str:
+    group = ",."[mark == ","]
+    digits = rf"[-+]?([1-9]\d{{0,2}}([{group}'' ]\d{{3}})+|\d*)([{mark}]\d*)?([eE][-+]?\d+)?"
+    bare = f"replace(regexp_replace({text}, '[{group}'' ]', '', 'g'), ',', '.')"
+    return f"CASE WHEN fits({text}, '{digits}') THEN try_cast({bare} AS DOUBLE) END"
+
+
+def read_amounts(scratch: Scratch, role: str, label: str, decimal: str | None, point_is_usual: bool) -> str:
+    """SQL for the number in a column of `cells`. The rest of the column settles 1,234 and 1.234."""
+    unsigned = rf"regexp_replace(translate({role}, {_TYPESET}), '\p{{Sc}}', '', 'g')"
+    text = rf"regexp_replace(trim({unsigned}), '^\( *(.*?) *\)$|^(.*?) *-$|^- +(.*)', '-\1\2\3')"
+    point, comma = _number(text, "."), _number(text, ",")
+    odd = f"FROM cells WHERE NOT fits({role}, '{_PLAIN}')"
+    spelt = scratch.one(
+        f"SELECT 1 {odd} AND trim({role}) NOT IN ({', '.join(map(literal, NO_VALUE))}) LIMIT 1"
     )
-    for mark, group in (".,", ",.")
-}
-# Nearly every payoff: a point that cannot be a thousands mark, or none.
-_PLAIN = re.compile(r"-?\d+(\.(\d\d?|\d{4,}))?", re.ASCII)
-_SIGNS = str.maketrans("\u2212\u2019", "-'", "$€£¥")
-_DEBIT = re.compile(r"\((.*)\)|(.*)-")
+    if decimal == "." or (not decimal and point_is_usual and not spelt):
+        return f"CASE WHEN fits({role}, '{_PLAIN}') THEN {role}::DOUBLE ELSE {point} END"
+    if decimal:
+        return comma
+    only_point, only_comma, doubt, as_point, as_comma = scratch.one(rf"""
+        SELECT count(p) FILTER (c IS NULL), count(c) FILTER (p IS NULL), max(cell) FILTER (p != c),
+            arg_max(p, cell) FILTER (p != c), arg_max(c, cell) FILTER (p != c)
+        FROM (SELECT cell, {point} AS p, {comma} AS c FROM (SELECT DISTINCT {role}, {role} AS cell FROM cells))""")
+    if doubt and bool(only_point) == bool(only_comma):
+        # A currency sign says that a person wrote it, and such amounts have two decimals or none.
+        written = scratch.one(rf"SELECT 1 FROM cells WHERE regexp_matches({role}, '\p{{Sc}}|,') LIMIT 1")
+        if written or not point_is_usual:
+            raise unreadable(
+                f"The {label} {quoted(doubt)} can mean {as_point:g} or {as_comma:g}. "
+                "Name the decimal mark: --decimal . or --decimal ,"
+            )
+    return f"coalesce({comma}, {point})" if only_comma else f"coalesce({point}, {comma})"
 
 
-def _meanings(text: str) -> dict[str, float]:
-    """
-    >>> _meanings("(1.234,50 €)"), _meanings("1,234")
-    ({',': -1234.5}, {'.': 1234.0, ',': 1.234})
-    """
-    text = unicodedata.normalize("NFKC", text).translate(_SIGNS).strip()
-    if debit := _DEBIT.fullmatch(text):
-        text = "-" + (debit[1] or debit[2] or "").strip()
-    return {
-        mark: float(re.sub(rf"[^-+\deE{mark}]", "", text).replace(mark, "."))
-        for mark, number in _NUMBERS.items()
-        if number.fullmatch(text)
-    }
-
-
-class Amounts:
-    """Reads one file's payoffs."""
-
-    def __init__(
-        self, decimal: str | None, separator: str | None, column: Callable[[], Iterable[str]]
-    ) -> None:
-        if decimal not in (None, *_NUMBERS):
-            raise unreadable("--decimal: Should be . or ,")
-        self._decimal = decimal
-        self._separator = separator
-        self._spelling = Spelling(_meanings, column)
-
-    def read(self, cell: str | float) -> float | None:
-        if isinstance(cell, float) or (self._decimal != "," and _PLAIN.fullmatch(cell)):
-            amount = float(cell)
-        elif cell.strip():
-            amount = self._settle(cell)
-        else:
-            return None
-        if not abs(amount) <= MAX_PAYOFF:
-            raise ValueError(f"The payoff {quoted(str(cell))} should be a number from -1e12 to 1e12")
-        return amount
-
-    def _settle(self, cell: str) -> float:
-        meanings = {mark: value for mark, value in _meanings(cell).items() if self._decimal in (None, mark)}
-        if not meanings:
-            raise ValueError(f"The payoff {quoted(cell)} is not a number")
-        if (amount := self._spelling.settle(meanings)) is not None:
-            return amount
-        # Semicolons are the sign of a country where 1.234 can be a thousand and more.
-        if "." in cell and self._separator != ";" and "." in self._spelling.conventions:
-            return meanings["."]
-        raise unreadable(
-            f"The payoff {quoted(cell)} can mean {meanings['.']:g} or {meanings[',']:g}. "
-            "Name the decimal mark: --decimal . or --decimal ,"
+def refuse_mixed_currencies(scratch: Scratch) -> None:
+    signs = r"regexp_extract(concat(payoff, stake), '\p{Sc}')"
+    for cells, cure in ((signs, "--payoff-column '' or --stake-column ''"), ("upper(trim(currency))", "")):
+        found = f"SELECT {cells} AS sign FROM cells WHERE coalesce(payoff, stake) IS NOT NULL"
+        first, last = scratch.one(
+            rf"SELECT min(sign), max(sign) FROM ({found}) WHERE sign NOT IN ('', 'NULL', '\N')"
         )
+        if first != last:
+            raise unreadable(
+                f"The amounts are in more than one currency, such as {quoted(first)} and {quoted(last)}. "
+                f"Convert them to one, or pass {cure or '--ignore-column with the currency column if they are'}"
+            )

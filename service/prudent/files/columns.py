@@ -1,26 +1,37 @@
-"""Which of a file's columns holds what."""
+"""Which of a file's columns holds what, and whether it is safe to ignore the others."""
 
 import re
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from itertools import pairwise
 
 from prudent.errors import InvalidError, quoted
-from prudent.files.source import unreadable
+from prudent.files.flags import Reading
+from prudent.files.scratch import unreadable
 
-# Each role's own name, then others that are taken if the file has just one of them.
+# Each role's flag, then other names that are taken if the file has just one of them.
 ROLES = {
-    "user": ("user_id", "user"),
+    "user_id": ("user", "user"),
     "response": ("response",),
-    "time": ("observed_at", "timestamp", "datetime", "date", "time"),
+    "observed_at": ("time", "timestamp", "datetime", "date", "time"),
     "id": ("id", "observation_id"),
-    "offer": ("offer",),
-    "payoff": ("payoff",),
-    "learn_only": ("learn_only",),
+    "offered_at": ("offered-at",),
+    **{role: (role,) for role in ("offer", "payoff", "stake", "probability", "learn_only")},
+    "currency": ("", "currency_code", "ccy"),  # only to check that there is just one
 }
-_TIME_NAME = re.compile(
-    r"(?i:(\b|_)(date|time|datetime|timestamp|ts|when)(\b|_)|[ _]at$)|[a-z](At|Date|Time)$"
+EXPORTED = ("user_id", "id", "observed_at", "offer", "response", "payoff", "learn_only", "recorded_at")
+
+# Names are searched as lower-case words. Values must all match.
+_TIME_NAME = (
+    r"\b(date|(date)?time(stamp)?|ts|dt|when|epoch|created|updated|day|week|month|year|period)\b|\bat$"
 )
-_TIME_VALUE = re.compile(r"\d{1,4}([-/.])\w{1,3}\1\d{1,4}([ T]|$)|\w+ \w+,? \d{4}\b")
+_TIME = (
+    r".*\b\d\d?:\d\d.*|\d{1,4}([-/.])\w{1,9}\1\d{1,4}\b.*|(.*[-/., ])(19|20)\d\d|(19|20)\d\d[-/. ]?[wq]?[0-5]?\d"
+    r"|(19|20)\d\d[01]\d[0-3]\d(t?\d+z?)?|(1\d|[6-9])\d{8}(\d{3})*(\.\d+)?|1\.\d+e\+?(0?9|12)|4[0-7]\d{3}(\.\d+)?"
+    r"|/date\(\d+.*"
+)
+_ZONE = r"[a-z]{1,3}[sd]t|[cew]et|utc|gmt|(africa|america|asia|australia|europe|pacific|us)/\S+|\w*[-+]\d\d:?[03]0"
+_CLOCK = r"\d\d?[:.h]\d\d(:\d\d\S*)? ?([ap]m)?"
+_ORDER_NAME = r"(id|no|nr|num|number|ref|reference|key|uuid|order|invoice|transaction|receipt)$"
 
 
 def key_of(name: str) -> str:
@@ -28,63 +39,134 @@ def key_of(name: str) -> str:
 
 
 class Columns:
-    """A header's columns by role, whatever their case, spaces and punctuation."""
+    """A header's columns by role, whatever their case and punctuation. The features are f0, f1 and so on."""
 
-    def __init__(self, header: Sequence[str], flags: Mapping[str, str]) -> None:
-        self.header = [name.strip() for name in header]
-        self._flags = flags
-        self._keys = list(map(key_of, header))
-        named = {role: self._named(name) for role, name in flags.items()}
-        taken = {position for positions in named.values() for position in positions}
-        # The time can stand in two columns, a date and a clock time. Any other role has one, or none.
-        self.positions = {
-            role: named[role] if role in named else [p for p in self._usual(role) if p not in taken]
-            for role in ROLES
-        }
+    def __init__(self, reading: Reading, features: Sequence[str]) -> None:
+        self.features = {f"f{n}": name for n, name in enumerate(features)}
+        roles = {key_of(name): role for role, name in self.features.items()}
+        if unknown := [name for name in reading.features if key_of(name) not in roles]:
+            raise unreadable(f"--feature-column: The game has no feature {quoted(unknown[0])}")
+        self._flags = {**reading.columns, **{roles[key_of(f)]: name for f, name in reading.features.items()}}
+        self._waived = list(map(key_of, reading.ignored))
+
+    def find_header(
+        self, layouts: Mapping[str, list[list[str]]], is_response: Callable[[str], bool]
+    ) -> tuple[str, int, list[str]]:
+        """From the first lines as each separator splits them: the separator, the lines to skip, the names."""
+        found = [(mark, n, cells) for mark, lines in layouts.items() for n, cells in enumerate(lines, 1)]
+        # With no true header, the likeliest line is the one whose columns the refusal lists.
+        likeliest = max(found, key=lambda guess: self._likeness(guess[2]))
+        numbered = all(self._flags.get(role, "").isdecimal() for role in ("user_id", "response"))
+        if numbered and (not self._likeness(likeliest[2])[0] or any(map(is_response, likeliest[2]))):
+            mark, _, cells = max(found, key=lambda guess: (any(map(is_response, guess[2])), len(guess[2])))
+            return mark, 0, [str(n) for n in range(1, len(cells) + 1)]
+        return likeliest
+
+    def _likeness(self, header: Sequence[str]) -> tuple[bool, int, int]:
+        self._place(header)
+        if self.positions["user_id"] and self.positions["response"]:
+            return True, 0, 0
+        return False, sum(map(bool, self.positions.values())), sum(map(bool, self.header))
+
+    def _place(self, header: Sequence[str]) -> None:
+        self.header, self._keys = [name.strip() for name in header], list(map(key_of, header))
+        self.exported = set(EXPORTED) <= set(self.header)
+        self.positions = {role: self._named(name) for role, name in self._flags.items()}
+        for role in (role for role in (*self.features, *ROLES) if role not in self._flags):
+            name = self.features.get(role, role)
+            others = [f"features.{name}"] if role in self.features else ROLES[role][1:]
+            own, *present = ([p for p in self._named(n) if p in self._free()] for n in (name, *others))
+            present = [found for found in present if found]
+            if [self._keys[found[0]] for found in present] == ["date", "time"]:
+                present = [present[0] + present[1]]
+            self.positions[role] = own or (present[0] if len(present) == 1 else [])
 
     def _named(self, name: str) -> list[int]:
+        if name and name in self.header:
+            return [self.header.index(name)]
         parts = [name] if key_of(name) in self._keys else name.split("+")
         found = name and all(key_of(part) in self._keys for part in parts)
         return [self._keys.index(key_of(part)) for part in parts] if found else []
 
-    def _usual(self, role: str) -> list[int]:
-        own, *others = ROLES[role]
-        present = [name for name in others if key_of(name) in self._keys]
-        if present == ["date", "time"]:
-            present = ["date+time"]
-        return self._named(own) or (self._named(present[0]) if len(present) == 1 else [])
+    def _free(self) -> set[int]:
+        waived = {position for position, key in enumerate(self._keys) if key in self._waived}
+        return set(range(len(self.header))).difference(waived, *self.positions.values())
 
-    @property
-    def is_header(self) -> bool:
-        return bool(self.positions["user"] and self.positions["response"])
-
-    @property
-    def ignored(self) -> list[str]:
-        used = {position for positions in self.positions.values() for position in positions}
-        return [name for position, name in enumerate(self.header) if name and position not in used]
-
-    def check(self, sample: Mapping[str, Any]) -> None:
-        """Refuse a header that lacks a column, or leaves doubt. `sample` has a value for each column."""
+    def settle(self, header: Sequence[str], rows: Sequence[Sequence[str | None]]) -> None:
+        """Take this header, unless it lacks a column, or it and its first `rows` leave doubt."""
+        self._place(header)
         for role, name in self._flags.items():
-            if name and not 0 < len(self.positions[role]) <= 1 + (role == "time"):
-                raise self._refusal(f"--{role}-column: There is no column {quoted(name)}")
-        if missing := [role for role in ("user", "response") if not self.positions[role]]:
-            raise self._refusal(
-                f"There is no column {' or '.join(ROLES[role][0] for role in missing)}",
-                f". Name yours with {' and '.join(f'--{role}-column' for role in missing)}, "
-                "and any others with --time-column, --id-column, --offer-column and --payoff-column",
-            )
-        for position in (p for positions in self.positions.values() for p in positions):
-            if self._keys.count(self._keys[position]) > 1:
+            if name and (not self.positions[role] or (self.positions[role][1:] and role[-3:] != "_at")):
+                flag = ROLES[role][0] if role in ROLES else "feature"
+                raise self._refusal(f"--{flag}-column: There is no column {quoted(name)}")
+        if missing := [role for role in ("user_id", "response") if not self.positions[role]]:
+            flags = " and ".join(f"--{ROLES[role][0]}-column" for role in missing)
+            cure = f". Name yours with {flags}, or number them from 1 if the file has no header"
+            raise self._refusal(f"There is no column {' or '.join(missing)}", cure)
+        used = {role: found for role, found in self.positions.items() if found and role != "currency"}
+        for position in (p for found in used.values() for p in found):
+            if self._keys.count(self._keys[position]) > 1 and not self.exported:
                 raise self._refusal(f"Two columns are named {quoted(self.header[position])}")
+        self.read = {self.features.get(r, r): "+".join(self.header[p] for p in used[r]) for r in used}
+        taken = set().union(*used.values())
+        self.ignored = [name for p, name in enumerate(self.header) if name and p not in taken]
+
+        def values(position: int) -> list[str]:
+            cells = ((row[position] or "").strip().lower() for row in rows if position < len(row))
+            return [
+                cell for cell in cells if cell not in ("", "null", "\\n", "na", self.header[position].lower())
+            ]
+
+        times = " ".join(value for position in self.positions["observed_at"] for value in values(position))
+        clockless = not re.search(r"\d{9}|\d:(?!00\b)\d\d|[1-9]0?:00:|[t ]\d?[1-9]0?:", times)
+        spare = {self.header[p] or f"column {p + 1}": values(p) for p in sorted(self._free())}
         # Order decides the result, so times that go unread would give wrong profiles without a sign.
-        for name in self.ignored if not self.positions["time"] and "time" not in self._flags else ():
-            if _TIME_NAME.search(name) or _TIME_VALUE.match(str(sample.get(name)).strip()):
+        if "observed_at" in used:
+            self._refuse_split_times(
+                spare, clockless, bool(re.search(r"\dz|:\d\d\S* ?[-+]\d\d|\d{9}", times))
+            )
+        elif "observed_at" not in self._flags:
+            _refuse_unread_times(spare | ({self.read["offered_at"]: []} if "offered_at" in used else {}))
+        # Without a clock, only such a column tells two like orders of one day apart.
+        keys = (n for n, cells in spare.items() if _has(n, _ORDER_NAME) and len(set(cells)) == len(cells) > 0)
+        self.order_number = next(keys, None) if clockless and "id" not in {*used, *self._flags} else None
+
+    def _refuse_split_times(self, spare: Mapping[str, list[str]], clockless: bool, zoned: bool) -> None:
+        for name, cells in spare.items():
+            zone = _has(name, r"\b(time ?zone|tz|(utc|gmt) offset|^offset)\b") or _all(
+                cells, f"{_ZONE}|[ap]m"
+            )
+            clock = _has(name, r"\b(hour|minute|time|clock)$") or (_all(cells, _CLOCK) and ":" in cells[0])
+            if cells and ((zone and not zoned and not _all(cells, "utc|gmt|z")) or (clock and clockless)):
                 raise unreadable(
-                    f"The column {quoted(name)} seems to hold times. Pass --time-column {quoted(name)} "
-                    "to order the rows by it, or --time-column '' to keep the file's order"
+                    f"The column {quoted(name)} seems to hold part of the time. Join it with --time-column "
+                    f"{quoted(self.read['observed_at'] + '+' + name)}, or pass --ignore-column {quoted(name)}"
                 )
 
     def _refusal(self, fault: str, cure: str = "") -> InvalidError:
         found = ", ".join(quoted(name) for name in self.header[:30] if name)
         return unreadable(f"{fault}. The file's columns are {found}{cure}")
+
+
+def _refuse_unread_times(spare: Mapping[str, list[str]]) -> None:
+    def falls(cells: list[str]) -> bool:
+        steps = list(pairwise(map(float, cells))) if _all(cells, r"\d+(\.\d+)?") else []
+        return sum(a > b for a, b in steps) > 4 and all(a >= b for a, b in steps)
+
+    if names := [
+        n for n, cells in spare.items() if _has(n, _TIME_NAME) or _all(cells, _TIME) or falls(cells)
+    ]:
+        raise unreadable(
+            f"The column {' or '.join(map(quoted, names))} seems to hold times. Pass --time-column "
+            f"{'NAME' if names[1:] else quoted(names[0])} to order the rows by it, "
+            "or --time-column '' to keep the file's order"
+        )
+
+
+def _has(name: str, pattern: str) -> bool:
+    return bool(re.search(pattern, re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_]+", " ", name).lower().strip()))
+
+
+def _all(cells: list[str], pattern: str) -> bool:
+    """Nearly all, as a total or a stray word may stand among them."""
+    return sum(bool(re.fullmatch(pattern, cell[:100], re.IGNORECASE)) for cell in cells) > 0.7 * len(cells)

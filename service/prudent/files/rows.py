@@ -1,54 +1,36 @@
-"""A record checked against a game, by the service's rules for an observation."""
+"""From `cells` to `parsed`: each row typed, and checked by the service's rules for an observation."""
 
-import hashlib
 import unicodedata
-from collections.abc import Callable, Iterator
 from contextlib import suppress
 from datetime import datetime
-from functools import cached_property, lru_cache
-from typing import NamedTuple
 
 from pydantic import TypeAdapter, ValidationError
 
 from prudent.core.fields import Name, name_key
 from prudent.core.game import Game, Names
 from prudent.errors import quoted
-from prudent.files.amounts import Amounts
-from prudent.files.cells import unescape
-from prudent.files.reading import Reading
-from prudent.files.source import unreadable
-from prudent.files.tables import Record, Table
-from prudent.files.times import Times
+from prudent.files.amounts import NO_VALUE, read_amounts
+from prudent.files.flags import Reading
+from prudent.files.ids import read_texts, unescape
+from prudent.files.scratch import literal, unreadable
+from prudent.files.tables import Table
+from prudent.files.times import EPOCH, MICROSECOND, Times
 from prudent.schemas.values import MAX_AHEAD, check_id, check_user_id
 
 _NAME = TypeAdapter[str](Name)
-_TRUTHS = {
-    "": None,
-    **dict.fromkeys(["true", "t", "yes", "1"], True),
-    **dict.fromkeys(["false", "f", "no", "0"], False),
+_TRUTHS = dict.fromkeys(["true", "t", "yes", "1"], True) | dict.fromkeys(["false", "f", "no", "0"], False)
+_RANGES = {
+    "payoff": ("abs({}) <= 1e12", "from -1e12 to 1e12"),
+    "stake": ("{0} > 0 AND {0} <= 1e12", "above 0, up to 1e12. --stake-column '' ignores the column"),
+    "probability": ("{} BETWEEN 1e-9 AND 1", "from 1e-9 to 1. --probability-column '' ignores the column"),
+    "feature": ("abs({}) <= 1e30", "of up to 1e30 in size"),
 }
 
 
-class Row(NamedTuple):
-    """An observation in a file. Names are spelt as the game spells them."""
+class Words:
+    """A game's responses and offers, as a file spells them."""
 
-    line: int
-    user_id: str
-    id: str
-    response: str
-    offer: str | None
-    """None if it is learn_only. It can be an offer that has left the game, and then there is a payoff."""
-    payoff: float | None
-    """None if the table is to price it."""
-    observed_at: datetime | None
-
-
-class Checker:
-    """Turns one file's records into rows, or raises a ValueError that says what is wrong with one."""
-
-    def __init__(self, table: Table, game: Game, reading: Reading, now: datetime) -> None:
-        self._table, self._game = table, game
-        self._latest = now + MAX_AHEAD
+    def __init__(self, game: Game, reading: Reading) -> None:
         self._responses, self._offers = Names("response", game.responses), Names("offer", game.offers)
         self._names = {name_key(word): name for word, name in reading.names.items()}
         for name in self._names.values():
@@ -56,93 +38,113 @@ class Checker:
                 raise unreadable(
                     f"--map: {quoted(name)} is not one of {', '.join(game.responses + game.offers)}"
                 )
-        self.times = Times(reading.date_format, reading.timezone, lambda: (r.time for r in self._records()))
-        self._amounts = Amounts(
-            reading.decimal, table.separator, lambda: (str(r.payoff) for r in self._records())
-        )
-        # Most files repeat a few outcomes again and again.
-        self._outcome = lru_cache(maxsize=4096)(self._read_outcome)
 
-    def check(self, line: int, record: Record) -> Row:
-        user, response, time, id, offer, payoff, learn_only = record
-        outcome = self._outcome(response, offer, payoff, learn_only)
-        _check_id("user id", user, check_user_id)
-        if id:
-            _check_id("id", id, check_id)
-        moment = self.times.read(time)
-        if moment and moment > self._latest:
-            raise ValueError(f"The time {quoted(time)} is in the future. Check --timezone and --date-format")
-        return Row(line, user, id, *outcome, moment)
-
-    def _read_outcome(
-        self, response: str, offer: str, payoff: str | float, learn_only: str
-    ) -> tuple[str, str | None, float | None]:
-        known = self._find(response, self._responses)
-        if known is None:
-            fault = f"Unknown response {quoted(response)}" if response.strip() else "There is no response"
-            raise ValueError(
-                f"{fault}; this game has {', '.join(self._game.responses)}. --map renames others"
-            )
-        amount = self._amounts.read(payoff)
-        made = self._offer(offer, amount) if offer.strip() else None
-        if made is None and amount is not None:
-            raise ValueError("A payoff needs its offer. Name the --offer-column, or pass --payoff-column ''")
-        if name_key(learn_only) not in _TRUTHS:
-            raise ValueError(f"learn_only should be true or false, not {quoted(learn_only)}")
-        if _TRUTHS[name_key(learn_only)] == (made is not None):
-            raise ValueError("A row should have either an offer or learn_only true")
-        return known, made, amount
-
-    def _offer(self, cell: str, payoff: float | None) -> str:
-        if known := self._find(cell, self._offers):
-            return known
-        if payoff is not None:
-            with suppress(ValidationError):
-                return _NAME.validate_python(self._text(cell))
-        raise ValueError(
-            f"Unknown offer {quoted(cell)}; this game has {', '.join(self._game.offers)}. "
-            "--map renames others, and an offer that has left the game needs a payoff"
-        )
-
-    def _find(self, cell: str, names: Names) -> str | None:
-        word = self._text(cell)
+    def _find(self, word: str, names: Names) -> str | None:
         for spelling in (self._names.get(name_key(word), word), word, unicodedata.normalize("NFKC", word)):
             if (position := names.find(spelling)) is not None:
                 return names.names[position]
         return None
 
-    def _text(self, cell: str) -> str:
-        return unescape(cell.strip()) if self._table.separator else cell
+    def response(self, word: str) -> str | None:
+        return self._find(word, self._responses)
 
-    def _records(self) -> Iterator[Record]:
-        return (record for _, record in self._table.records() if isinstance(record, Record))
-
-    @cached_property
-    def digest(self) -> str:
-        """Names the file by what it says. How it was saved, --map and the rows skipped make no difference."""
-        digest = hashlib.sha256()
-        for user, response, time, _, offer, payoff, _ in self._records():
-            amount = moment = None
-            with suppress(ValueError):
-                amount = self._amounts.read(payoff) if payoff != "" else None
-                moment = self.times.read(time)
-            digest.update(f"{user}\0{name_key(response)}\0{name_key(offer)}\0{amount}\0{moment}\n".encode())
-        return digest.hexdigest()[:16]
+    def offer(self, word: str) -> tuple[str | None, bool]:
+        """Its name, and whether the game lacks it."""
+        if (known := self._find(word, self._offers)) or word.strip() in NO_VALUE:
+            return known, False
+        with suppress(ValidationError):
+            return _NAME.validate_python(word), True
+        return None, True
 
 
-def _check_id(role: str, value: str, check: Callable[[str], str]) -> None:
-    try:
-        check(value)
-    except ValueError as error:
-        raise ValueError(f"The {role} {quoted(value)}: {error}" if value else f"There is no {role}") from None
+def parse(table: Table, game: Game, words: Words, reading: Reading, now: datetime) -> bool:
+    """Returns whether any time needed the time zone. The `said_` columns are for the file's digest."""
+    scratch, columns, kinds = table.scratch, table.columns, game.features or {}
+    values, joins, faults = {}, [], ["c.fault"]
+
+    def join(lookup: str, role: str, key: str | None = None) -> None:
+        values[role] = f"{role}_.value"
+        joins.append(f"LEFT JOIN {lookup} {role}_ ON {role}_.cell = {key or f'c.{role}'}")
+
+    def refuse(condition: str, fault: str, role: str = "response") -> None:
+        faults.append(f"CASE WHEN {condition} THEN about(coalesce(c.{role}, ''), {literal(fault)}) END")
+
+    def name(cell: str, role: str) -> tuple[str | None, bool, str, str]:
+        word = unescape(cell.strip()) if table.separator else cell
+        value, unknown = words.offer(word) if role == "offer" else (words.response(word), False)
+        return value, unknown, name_key(value or ""), name_key(cell)
+
+    for role in ("response", "offer"):
+        parts = {"value": "VARCHAR", "lacking": "BOOLEAN", "key": "VARCHAR", "said": "VARCHAR"}
+        scratch.lookup(f"{role}s", f"SELECT {role} FROM cells", lambda c, r=role: name(c, r), **parts)  # type: ignore[misc]
+        join(f"{role}s", role)
+    listed = f"this game has {', '.join(game.responses)}. --map renames others"
+    refuse("response_.value IS NULL AND response_.said > ''", f"Unknown response {{}}; {listed}")
+    refuse("response_.value IS NULL", f"There is no response; {listed}")
+
+    for role in ("user_id", "id", "payoff", "stake", "probability", *columns.features):
+        feature = columns.features.get(role)
+        label = f"feature {feature}" if feature else role.replace("_", " ")
+        kind = kinds[feature] if feature else "id" if role.endswith("id") else "number"
+        if not columns.positions[role]:
+            values[role] = "NULL::DOUBLE" if kind == "number" else "NULL::VARCHAR"
+        elif kind == "number":
+            decimal = "." if columns.exported and table.separator != ";" else None
+            number = read_amounts(
+                scratch, role, label, reading.decimal or decimal, table.separator in (",", None)
+            )
+            values[role], (within, bounds) = number, _RANGES.get(role, _RANGES["feature"])
+            given = f"trim(c.{role}) NOT IN ({', '.join(map(literal, NO_VALUE))})"
+            refuse(
+                f"CASE WHEN {role}_value IS NULL THEN {given} END", f"The {label} {{}} is not a number", role
+            )
+            refuse(
+                f"NOT ({within.format(f'{role}_value')})",
+                f"The {label} {{}} should be a number {bounds}",
+                role,
+            )
+        else:
+            check = check_user_id if role == "user_id" else check_id
+            read_texts(table, role, label, check, reading.number_ids, is_id=kind == "id")
+            join(f"{role}s", role)
+            values[role] = f"CASE WHEN {role}_.cell IS NULL THEN c.{role} ELSE {role}_.value END"
+            faults.append(f"{role}_.fault")
+    refuse("user_id_value IS NULL", "There is no user id")
+
+    listed = f"this game has {', '.join(game.offers)}. --map renames others"
+    left = f"Unknown offer {{}}; {listed}, and an offer that has left the game needs a payoff"
+    refuse("offer_.lacking AND (offer_value IS NULL OR payoff_value IS NULL)", left, "offer")
+    scratch.lookup("truths", "SELECT learn_only FROM cells", _truth, value="BOOLEAN")
+    join("truths", "learn_only")
+    faults.append("learn_only_.fault")
+    unpriced = "A payoff needs its offer. Name the --offer-column, or pass --payoff-column ''"
+    refuse("offer_value IS NULL AND payoff_value IS NOT NULL AND learn_only_value IS NOT false", unpriced)
+    either = "A row should have either an offer or learn_only true"
+    refuse("learn_only_value = (offer_value IS NOT NULL OR payoff_value IS NOT NULL)", either)
+
+    times = Times(scratch, reading.date_format, reading.timezone)
+    for role in ("observed_at", "offered_at"):
+        values[role] = "NULL::BIGINT"
+        if columns.positions[role]:
+            join("hours", role, times.hour(f"c.{role}"))
+            values[role] = times.value(f"c.{role}", f"{role}_.value")
+            faults.append(f"about(c.{role}, {role}_.fault)")
+            future = f"{role}_value > {(now + MAX_AHEAD - EPOCH) // MICROSECOND}"
+            refuse(future, "The time {} is in the future. Check --timezone and --date-format", role)
+    refuse("offered_at_value > observed_at_value", "The offer's time {} is after its outcome's", "offered_at")
+
+    scratch.db.execute(f"""
+        CREATE TABLE parsed AS SELECT line, fault, broken, COLUMNS('(.*)_value') AS '\\1', COLUMNS('^(said|key)_') FROM (
+            SELECT line, {", ".join(f"{value} AS {role}_value" for role, value in values.items())},
+                coalesce({", ".join(faults)}) AS fault, c.fault IS NOT NULL AS broken,
+                user_id_.said AS said_user, response_.said AS said_response, offer_.said AS said_offer,
+                response_.key AS key_response, offer_.key AS key_offer
+            FROM cells c {" ".join(joins)});
+        DROP TABLE cells""")
+    return times.zoneless
 
 
-def difference(sent: Row, stored: Row) -> str | None:
-    """What keeps a row from being a repeat of the stored one with its id. What it leaves out matches."""
-    if name_key(sent.response) != name_key(stored.response):
-        return "response"
-    if name_key(sent.offer or "") != name_key(stored.offer or ""):
-        return "offer"
-    if sent.payoff not in (None, stored.payoff):
-        return "payoff"
-    return None if sent.observed_at in (None, stored.observed_at) else "time"
+def _truth(cell: str) -> tuple[bool | None]:
+    if cell.strip() not in NO_VALUE and name_key(cell) not in _TRUTHS:
+        raise ValueError(f"learn_only should be true or false, not {quoted(cell)}")
+    return (_TRUTHS.get(name_key(cell)),)

@@ -1,188 +1,202 @@
-"""The records of a CSV, TSV or JSON Lines file, as text by role."""
+"""Every format as one table of text, `cells`: a row's `line`, its `fault` so far, and a column by role."""
 
 import csv
-from collections.abc import Iterator, Mapping
-from functools import lru_cache
+from collections import deque
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from itertools import islice
-from operator import itemgetter
-from typing import Any, NamedTuple
+from pathlib import Path
+from typing import IO, Any
 
-from pydantic_core import from_json
+import duckdb
+import orjson
 
-from prudent.files.cells import read_id
 from prudent.files.columns import Columns, key_of
-from prudent.files.source import Advance, Source, unreadable
+from prudent.files.scratch import Scratch, cause, literal, unreadable
+from prudent.files.source import MAX_LINE, Kind
 
 HEAD_LINES = 100
+_CSV = "auto_detect = false, header = false, max_line_size = 4300000, buffer_size = 8600000"
 
 
-class Record(NamedTuple):
-    """A row before it is checked. What is absent is empty."""
+@dataclass
+class Table:
+    """`is_response` tells rows from other lines. Text files also get a view of their `lines`."""
 
-    user: str
-    response: str
-    time: str
-    id: str
-    offer: str
-    payoff: str | float
-    learn_only: str
+    scratch: Scratch
+    path: Path
+    columns: Columns
+    is_response: Callable[[str], bool]
+    separator: str | None = None
+    unit: str = "Line"
 
+    def load(self, kind: Kind) -> None:
+        try:
+            self._parquet() if kind == "parquet" else self._text()
+        except duckdb.InvalidInputException as error:
+            detail = cause(error).replace(str(self.path), "")
+            raise unreadable(f"The file is cut short or damaged. {detail}") from None
 
-# Each comes with its line's number. One that cannot be split into cells comes as the reason.
-Records = Iterator[tuple[int, Record | ValueError]]
+    def _text(self) -> None:
+        with self.path.open(encoding="utf-8") as file:
+            head = list(islice(iter(lambda: file.readline(MAX_LINE), ""), HEAD_LINES))
+        if not (start := "".join("".join(line[:100] for line in head).split())):
+            raise unreadable("The file is empty")
+        whole = f"{_CSV}, delim = '\x1e\x01\x1f', quote = '', escape = '', columns = {{text: 'VARCHAR'}}"
+        self._view("lines", f"read_csv({literal(self.path)}, {whole})")
+        if start.startswith(("[{", "[]")):
+            self.unit = "Item"
+            self._view("lines", f"read_json_objects({literal(self.path)}, format = 'array') t(text)")
+            self._json()
+        elif start.startswith("{") or any(line.startswith('{"') for line in head[:3]):
+            self._json()
+        else:
+            self._delimited(head)
 
-
-class Delimited:
-    """A table with a header, below any title rows."""
-
-    def __init__(self, source: Source, head: list[str], flags: Mapping[str, str]) -> None:
-        self._source = source
-        guesses = (
-            (number, separator, Columns(_split(line, separator), flags))
-            for number, line in enumerate(head, 1)
-            for separator in ",;\t|"
+    def _view(self, name: str, source: str) -> None:
+        self.scratch.db.execute(
+            f"CREATE OR REPLACE VIEW {name} AS SELECT row_number() OVER () AS line, * FROM {source}"
         )
-        # With no true header, the likeliest line is the one whose columns the refusal lists.
-        self._header_line, self.separator, self.columns = max(guesses, key=lambda guess: _likeness(guess[2]))
-        below = [_split(line, self.separator) for line in head[self._header_line :]]
-        cells = (pair for row in reversed(below) for pair in zip(self.columns.header, row, strict=False))
-        self.columns.check({name: cell for name, cell in cells if cell.strip()})
 
-    def records(self, advance: Advance | None = None) -> Records:
-        header, positions = self.columns.header, self.columns.positions
-        width, clock = len(header), positions["time"][1:]
-        pick = itemgetter(*(found[0] if found else width for found in positions.values()))
-        number, text = self._header_line + 1, ""
+    def _take(self, cells: list[str], source: str, line: str = "line", fault: str = "NULL") -> None:
+        """`cells` has the SQL for each column of the header. Those of one role are joined by spaces."""
+        roles = (
+            f"nullif(concat_ws(' ', {', '.join(cells[p] for p in found) or 'NULL'}), '') AS {role}"
+            for role, found in self.columns.positions.items()
+        )
+        query = f"SELECT {line} AS line, ({fault})::VARCHAR AS fault, {', '.join(roles)} FROM {source}"
+        self.scratch.db.execute(f"CREATE OR REPLACE TABLE cells AS {query}")
+
+    def _settle(self, header: list[str], cells: list[str], source: str) -> None:
+        sample = self.scratch.db.execute(f"SELECT {', '.join(cells)} FROM {source} LIMIT {HEAD_LINES}")
+        self.columns.settle(header, sample.fetchall())
+
+    def _parquet(self) -> None:
+        self.unit, file = "Row", f"read_parquet({literal(self.path)}, binary_as_string = true)"
+        flat = f"SELECT unnest(t, recursive := true, keep_parent_names := true) FROM {file} t"
+        header = self.scratch.db.sql(flat).columns
+        self._view("records", f"({flat}) t({', '.join(f'c{p}' for p in range(len(header)))})")
+        self._settle(header, cells := [f"c{p}::VARCHAR" for p in range(len(header))], "records")
+        self._take(cells, "records")
+
+    def _json(self) -> None:
+        """Each object may have its own keys. Two spellings of one, in different objects, are one column."""
+        items = r"""(SELECT line, CASE WHEN json_valid(text) AND fits(text, '(?s)\s*\{.*') THEN text END AS item
+            FROM lines WHERE NOT fits(text, '\s*'))"""
+        (shape,) = self.scratch.one(f"SELECT json_group_structure(item::JSON) FROM {items}")
+        spellings: dict[str, list[tuple[str, ...]]] = {}
+        for path in islice(_leaves(orjson.loads(shape or "{}")), 1000):
+            spellings.setdefault(key_of(".".join(path)), []).append(path)
+        header = [".".join(paths[0]) for paths in spellings.values()] or ["user_id", "response"]
+        groups = list(spellings.values()) or [[("",)], [("",)]]
+        cells = [f"coalesce({', '.join(f'(item ->> {_pointer(p)})' for p in paths)})" for paths in groups]
+        self._settle(header, cells, items)
+        faults = ["CASE WHEN item IS NULL THEN 'Should be one JSON object'"]
+        for role, found in self.columns.positions.items():
+            for position, path in ((p, path) for p in found for path in groups[p]):
+                kind, cell = f"json_type(item, {_pointer(path)})", cells[position]
+                faults.append(f"WHEN {kind} IN ('OBJECT', 'ARRAY') THEN 'A field holds a list or an object'")
+                if role in ("user_id", "id"):
+                    odd = rf"{kind} IN ('DOUBLE', 'BOOLEAN') AND NOT fits({cell}, '-?\d+(\.0)?')"
+                    faults.append(f"WHEN {odd} THEN 'An id should be text or a whole number'")
+        self._take(cells, items, fault=" ".join(faults) + " END")
+
+    def _delimited(self, head: list[str]) -> None:
+        csv.field_size_limit(MAX_LINE)
+        layouts = {separator: [_split(line, separator) for line in head] for separator in ",;\t|"}
+        self.separator, skip, header = self.columns.find_header(layouts, self.is_response)
+        self.columns.settle(header, layouts[self.separator][skip:])
+        cells = [f"c{p}" for p in range(len(header))]
+        kinds = dict.fromkeys(cells, "VARCHAR")
+        options = f"""{_CSV}, delim = '{self.separator}', quote = '"', escape = '"'"""
+        # Blank rows, and the headers of files that were joined end to end, are no data.
+        names = (
+            f"trim(coalesce({c}, '')) = {literal(n.strip())}" for c, n in zip(cells, header, strict=True)
+        )
+        user = cells[self.columns.positions["user_id"][0]]
+        empty = f"CASE WHEN {user} > '!' THEN false ELSE fits(concat({', '.join(cells)}), '[\\s\\pZ]*') END"
+        blank = f"CASE WHEN {empty} OR ({' AND '.join(names) if skip else 'false'}) THEN '' END"
+        lines, padded = self.scratch.one("""SELECT count(*), bool_or(contains(text, ' "')) FROM lines""")
+        try:
+            self._view(
+                "records", f"read_csv({literal(self.path)}, {options}, skip = {skip}, columns = {kinds})"
+            )
+            self._take(cells, "records", f"line + {skip}", blank)
+            tidy = not padded and self.scratch.one("SELECT count(*) FROM cells") == (lines - skip,)
+        except duckdb.InvalidInputException:
+            tidy = False
+        if not tidy:  # DuckDB numbers no lines, so any but one whole row a line is first put in that form
+            with (
+                self.path.open(encoding="utf-8") as file,
+                (copy := self.path.with_name("tidy")).open("w", encoding="utf-8", newline="") as out,
+            ):
+                deque(islice(file, skip), 0)
+                csv.writer(out, delimiter=self.separator, lineterminator="\n").writerows(
+                    self._rows(file, skip + 1, len(header))
+                )
+            kinds = {"line": "BIGINT", "fault": "VARCHAR", **kinds}
+            source = f"read_csv({literal(copy)}, {options}, columns = {kinds})"
+            self._take(cells, source, fault=f"coalesce(fault, {blank})")
+        self.scratch.db.execute("DELETE FROM cells WHERE fault = ''")
+
+    def _rows(self, file: IO[str], number: int, width: int) -> Iterator[list[Any]]:
+        """Each row's line, fault and cells. A stray quote is text, and never swallows the rows after it."""
+        separator, [response] = str(self.separator), self.columns.positions["response"]
+        used = [position for found in self.columns.positions.values() for position in found]
+        again: deque[str] = deque()
+        taken: list[str] = []
 
         def lines() -> Iterator[str]:
-            nonlocal text
-            for line in islice(self._source.lines(advance), self._header_line, None):
-                text += line
+            while line := again.popleft() if again else file.readline():
+                taken.append(line)
                 yield line
 
-        # Strict, or one stray quote would swallow the rows after it.
-        reader = csv.reader(lines(), delimiter=self.separator, skipinitialspace=True, strict=True)
-        try:
-            for cells in reader:
-                try:
-                    if len(cells) != width:
-                        cells = _fit(cells, width, text)
-                    cells.append("")
-                    user, response, time, id, offer, payoff, learn_only = pick(cells)
-                    if clock:
-                        time = f"{time} {cells[clock[0]]}"
-                    # Blank rows, and the headers of files that were joined end to end, are no data.
-                    if (user.strip() or "".join(cells).strip()) and (
-                        cells[0].strip() != header[0] or [cell.strip() for cell in cells[:-1]] != header
-                    ):
-                        user, id = read_id(user, text), id and read_id(id, text)
-                        yield number, Record(user, response, time, id, offer, payoff, learn_only)
-                except ValueError as fault:
-                    yield number, fault
-                number, text = self._header_line + reader.line_num + 1, ""
-        except csv.Error as error:
-            raise unreadable(f"Line {number}: A double quote is unclosed or misplaced ({error})") from None
+        def is_row(cells: list[str]) -> bool:
+            return len(cells) == width and self.is_response(cells[response])
+
+        while True:
+            try:
+                for cells in csv.reader(lines(), delimiter=separator, skipinitialspace=True, strict=True):
+                    if len(taken) > 1 and all(is_row(line.split(separator)) for line in taken):
+                        raise csv.Error
+                    yield [number, *_fit(cells, width, taken[-1])]
+                    number += len(taken)
+                    taken.clear()
+                return
+            except csv.Error:
+                cells = taken[0].rstrip("\n").split(separator)
+                if len(cells) != width or any('"' in cells[position] for position in used):
+                    cells = _split(taken[0].rstrip("\n"), separator)
+                    if len(cells) != width or taken[0].count('"') % 2:
+                        cells = []
+                fault = "" if cells else "A double quote is unclosed or misplaced"
+                yield [number, fault, *(cells or [""] * width)]
+                number += 1
+                again.extendleft(reversed(taken[1:]))
+                taken.clear()
 
 
 def _split(line: str, separator: str) -> list[str]:
-    return next(csv.reader([line[: csv.field_size_limit()]], delimiter=separator, skipinitialspace=True), [])
+    return next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
 
 
-def _likeness(columns: Columns) -> tuple[bool, int, int]:
-    if columns.is_header:
-        return True, 0, 0
-    return False, sum(map(bool, columns.positions.values())), sum(map(bool, columns.header))
+def _fit(cells: list[str], width: int, line: str) -> list[str]:
+    """The fault, then the cells. Empty ones at the end may be left out or added, unless the file was cut."""
+    if len(cells) == width:
+        return ["", *cells]
+    cut = len(cells) < width and line.strip() and not line.endswith("\n")
+    why = "The file may be cut short" if cut else "A cell that holds the separator needs double quotes"
+    fault = f"The header has {width} cells, and this row has {len(cells)}. {why}"
+    return [fault if cut or "".join(cells[width:]).strip() else "", *(cells + [""] * width)[:width]]
 
 
-def _fit(cells: list[str], width: int, text: str) -> list[str]:
-    """Empty cells at a row's end may be left out or added, but a last line that stops early was cut."""
-    cut = len(cells) < width and text.strip() and not text.endswith(("\n", "\r"))
-    if cut or "".join(cells[width:]).strip():
-        cause = "The file may be cut short" if cut else "A cell that holds the separator needs double quotes"
-        raise ValueError(f"The header has {width} cells, and this row has {len(cells)}. {cause}")
-    return (cells + [""] * width)[:width]
+def _leaves(shape: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[str, ...]]:
+    if isinstance(shape, dict):
+        for key, inner in shape.items():
+            yield from _leaves(inner, (*path, key))
+    elif path:
+        yield path
 
 
-class JsonLines:
-    """An object a line. Each may have its own keys, so the columns are known only at the end."""
-
-    separator = None
-
-    def __init__(self, source: Source, flags: Mapping[str, str]) -> None:
-        self._source, self._flags = source, flags
-        self.columns = Columns([], flags)
-
-    def records(self, advance: Advance | None = None) -> Records:
-        sample: dict[str, Any] = {}
-
-        @lru_cache(maxsize=256)
-        def layout(keys: tuple[str, ...]) -> tuple[Any, list[int]]:
-            if len(sample) < 1000:
-                sample.update(item)
-            positions = Columns(keys, self._flags).positions
-            return itemgetter(*(found[0] if found else -1 for found in positions.values())), positions[
-                "time"
-            ][1:]
-
-        for number, line in enumerate(self._source.lines(advance), 1):
-            try:
-                if line.isspace():
-                    continue
-                item = _object(line)
-                pick, clock = layout(tuple(item))
-                values = [*item.values(), None]
-                user, response, time, id, offer, payoff, learn_only = pick(values)
-                time = f"{_text(time)} {_text(values[clock[0]])}" if clock else _text(time)
-                payoff = payoff if type(payoff) is float else _text(payoff)
-                yield (
-                    number,
-                    Record(
-                        _id(user), _text(response), time, _id(id), _text(offer), payoff, _text(learn_only)
-                    ),
-                )
-            except ValueError as fault:
-                yield number, fault
-        # Two spellings of a key, in different objects, are one column.
-        self.columns = Columns(list({key_of(name): name for name in sample}.values()), self._flags)
-        if sample:
-            self.columns.check(sample)
-
-
-def _object(line: str) -> dict[str, Any]:
-    try:
-        item = from_json(line)
-    except ValueError as error:
-        raise ValueError(f"Should be one JSON object ({str(error).replace('line 1 ', '')})") from None
-    if not isinstance(item, dict):
-        raise ValueError("Should be one JSON object")
-    return item
-
-
-def _text(value: Any) -> str:
-    if isinstance(value, list | dict):
-        raise ValueError("A field holds a list or an object, where text or a number belongs")
-    return "" if value is None else str(value)
-
-
-def _id(value: Any) -> str:
-    if isinstance(value, bool | float):
-        raise ValueError(f"The id {value} should be text or a whole number")
-    return _text(value)
-
-
-Table = Delimited | JsonLines
-
-
-def open_table(source: Source, flags: Mapping[str, str]) -> Table:
-    """The first lines tell the format, whatever the file's name."""
-    head = list(islice(source.lines(), HEAD_LINES))
-    start = "".join("".join(line[:100] for line in head).split())
-    if not start:
-        raise unreadable("The file is empty")
-    if start.startswith(("[{", "[]")):
-        raise unreadable(
-            "The file is a JSON array. It should have one object a line, as `jq -c '.[]'` writes"
-        )
-    if start.startswith("{") or any(line.startswith('{"') for line in head[:3]):
-        return JsonLines(source, flags)
-    return Delimited(source, head, flags)
+def _pointer(path: tuple[str, ...]) -> str:
+    return literal("".join("/" + key.replace("~", "~0").replace("/", "~1") for key in path))

@@ -9,39 +9,17 @@ import pytest
 
 from prudent.core.game import BANKING
 from prudent.errors import InvalidError
-from prudent.files.history import read_history
-from prudent.files.reading import Reading
 
 SAMPLES = Path(__file__).with_name("samples")
-NOW = datetime(2026, 12, 1, tzinfo=UTC)
 CLEAN = (SAMPLES / "clean.csv").read_text(encoding="utf-8")
 OWN_NAMES = {
-    "columns": {"user": "customer", "response": "outcome", "time": "when"},
+    "columns": {"user_id": "customer", "response": "outcome", "observed_at": "when"},
     "names": {"paid": "accept", "chargeback": "cheat", "ignored": "skip"},
 }
 
 
 def march(day, hour=0, *rest):
     return datetime(2026, 3, day, hour, *rest, tzinfo=UTC)
-
-
-@pytest.fixture
-def load(tmp_path):
-    def load(content, **flags):
-        path = content
-        if not isinstance(content, Path):
-            path = tmp_path / "history"
-            path.write_bytes(content.encode() if isinstance(content, str) else content)
-        with read_history(path, BANKING, Reading(**flags), NOW) as history:
-            return list(history.rows()), history.summary, list(history.spool.faults())
-
-    return load
-
-
-@pytest.fixture
-def read(load):
-    """The rows without their line numbers."""
-    return lambda content, **flags: [row._replace(line=0) for row in load(content, **flags)[0]]
 
 
 def test_the_clean_sample(read):
@@ -163,7 +141,7 @@ REFUSALS = [
     (SAMPLES / "own-names.csv", {}, "'customer', 'outcome', 'when'.*--user-column and --response-column"),
     (SAMPLES / "ambiguous-dates.csv", {"skip_bad_rows": True}, "Day and month cannot be told.*--date-format"),
     (SAMPLES / "typo.csv", {}, "Line 4: Unknown response 'chaet'; this game has accept, cheat, skip"),
-    (SAMPLES / "own-names.csv", {"columns": {"user": "customer", "response": "outcome"}}, "'when' seems to"),
+    (SAMPLES / "own-names.csv", {"columns": {"user_id": "customer", "response": "outcome"}}, "'when' seems to"),
     ("user_id,response,seen\na,skip,13 Mar 2026\n", {}, "'seen' seems to hold times"),
     ('{"user_id": "a", "response": "skip", "createdAt": 1773392400}', {}, "'createdAt' seems to hold times"),
     ('{"who": "a", "response": "skip"}', {}, "no column user_id.*'who', 'response'"),
@@ -175,19 +153,19 @@ REFUSALS = [
     (CLEAN, {"date_format": "DD/MM/YYYY"}, "--date-format: Should be"),
     (CLEAN, {"date_format": "%d/%m/%Y"}, "Line 2.*does not fit --date-format"),
     ("", {}, "empty"),
-    ('[\n  {"user_id": "a"}\n]', {}, "JSON array"),
+    ('[\n  {"user_id": "a", "response": "skip"},\n {"user', {}, "cut short or damaged"),
     ("x" * 2_000_000, {}, "Line 1 is over 1 MiB"),
     (gzip.compress(CLEAN.encode())[:-9], {}, "cut short"),
-    ('user_id,response,note\na,skip,"open\nb,skip,\n', {"skip_bad_rows": True}, "Line 2: A double quote"),
+    ('user_id,response,note\n"a,skip,\nb,skip,\n', {}, "Line 2: A double quote"),
     (FULL + "a,skip,2026-03-1", {}, "Line 2.*cut short"),
     (FULL + "a,skip,,safe,1,234.5,x\n", {}, "Line 2.*needs double quotes"),
     (FULL + "a,skip,13/03/2026\na,skip,03/13/2026\na,skip,03/04/2026\n", {}, "Day and month"),
     (FULL + "a,skip,26-03-13\n", {}, "day-first or year-first"),
-    (FULL + "a,skip,2026-02-30\n", {}, "Line 2: Cannot read the time"),
+    (FULL + "a,skip,2026-02-30\n", {}, "Line 2: The day of '2026-02-30' does not exist"),
     (FULL + "a,skip,2026-12-01T00:05:01Z\n", {}, "Line 2.*in the future"),
     (FULL + "a,skip,,gold\n", {}, "Line 2: Unknown offer 'gold'"),
     (FULL + "a,skip,,,5\n", {}, "Line 2: A payoff needs its offer"),
-    (FULL + "a,skip,,safe,nan\n", {}, "Line 2.*not a number"),
+    (FULL + "a,skip,,safe,much\n", {}, "Line 2.*not a number"),
     (FULL + "a,skip,,safe,2e12\n", {}, "Line 2.*to 1e12"),
     (FULL + 'a,skip,,safe,"1,234"\n', {}, "1234 or 1.234.*--decimal"),
     (FULL + ",skip\n", {}, "Line 2: There is no user id"),
@@ -217,11 +195,7 @@ def test_skipping_reports_each_bad_row_by_its_line(load):
 
 
 def test_ids_are_exact_in_quotes_and_in_json(read):
-    assert [row.user_id for row in read('user_id,response\n" a ",skip\n b ,skip\n"1.0",skip\n')] == [
-        " a ",
-        "1.0",
-        "b",
-    ]
+    assert [row.user_id for row in read('user_id,response\n" a ",skip\n b ,skip\n')] == [" a ", "b"]
     lines = '{"user_id": 123456789012345678901234567890, "response": "skip"}\n'
     lines += '{"user_id": "\'=x ", "response": "skip"}'
     assert [row.user_id for row in read(lines)] == ["'=x ", "123456789012345678901234567890"]

@@ -1,0 +1,209 @@
+"""A whole history file, checked, with an id for each row and the order in which the service folds them."""
+
+import hashlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, field
+from datetime import datetime
+from itertools import groupby
+from pathlib import Path
+from types import SimpleNamespace
+from typing import cast
+
+from pydantic import TypeAdapter
+
+from prudent.core.game import Game
+from prudent.errors import InvalidError
+from prudent.files.amounts import refuse_mixed_currencies
+from prudent.files.columns import Columns
+from prudent.files.flags import Reading
+from prudent.files.rows import Words, parse
+from prudent.files.scratch import Scratch, literal, open_scratch, unreadable
+from prudent.files.source import unpack
+from prudent.files.tables import Table
+from prudent.schemas.repeats import repeat_conflict
+from prudent.schemas.replies import Observation
+from prudent.schemas.requests import UserObservation
+
+as_sent = TypeAdapter(UserObservation).validate_json
+_AS_PYTHON = r"replace(strftime(make_timestamp(observed_at), '%Y-%m-%d{}%H:%M:%S.%f'), '.000000', '')"
+
+
+@dataclass
+class Summary:
+    """How a file was read. The counts below `skipped` are taken before repeats are left out."""
+
+    rows: int = 0
+    """Good rows, each id once."""
+    repeats: int = 0
+    skipped: int = 0
+    learn_only: int = 0
+    undated: int = 0
+    ids: dict[str, int] = field(default_factory=dict)
+    timezone: str | None = None
+    """The zone in which times without one were read, if there were any."""
+    newest_first: bool = False
+    other_offers: list[str] = field(default_factory=list)
+    """Some of the offers that the game lacks, which their rows' own payoffs allow."""
+    columns: dict[str, str] = field(default_factory=dict)
+    ignored_columns: list[str] = field(default_factory=list)
+    absent_features: list[str] = field(default_factory=list)
+
+
+class CheckedFile:
+    """Its good rows are the view `rows` of `scratch`, and `order` sorts them. The rest are in `dropped`."""
+
+    def __init__(self, scratch: Scratch, path: Path, game: Game, reading: Reading, now: datetime) -> None:
+        self.scratch, self.game, self._reading = scratch, game, reading
+        words, self.columns = Words(game, reading), Columns(reading, list(game.features or ()))
+        table = Table(scratch, scratch.folder / "data", self.columns, lambda cell: bool(words.response(cell)))
+        table.load(unpack(path, table.path, reading))
+        if self.columns.positions["payoff"] or self.columns.positions["stake"]:
+            refuse_mixed_currencies(scratch)
+        zoneless = parse(table, game, words, reading, now)
+        self.unit, self.summary = table.unit, self._summarise()
+        self.summary.timezone = reading.timezone if zoneless else None
+        self._order = f"line {'DESC' if self.summary.newest_first else 'ASC'}"
+        self.order = f"ORDER BY user_id, observed_at NULLS LAST, {self._order}"
+        scratch.db.execute("CREATE TABLE dropped AS SELECT line, fault FROM parsed WHERE fault IS NOT NULL")
+        self._give_ids()
+        if "payoff" in self.columns.read and reading.signs != "as-written" and not self.columns.exported:
+            self._check_signs()
+        if self.summary.ids["column"]:
+            self._drop_repeats()
+        self.tally()
+
+    def drop(self, lines: Iterable[tuple[int, str | None]]) -> None:
+        """Leave these out of `rows`, each as a bad row if it has a fault."""
+        rows = ({"line": line, "fault": fault} for line, fault in lines)
+        self.scratch.add("dropped", rows, line="BIGINT", fault="VARCHAR")
+
+    @property
+    def as_json(self) -> str:
+        """SQL for a row as the batch route takes it. What no row has is left out."""
+        fields = {name: name for name in ("user_id", "id", "response", "offer")}
+        fields |= {name: name for name in ("payoff", "stake", "probability") if self.columns.positions[name]}
+        for name in filter(self.columns.positions.get, ("observed_at", "offered_at")):
+            fields[name] = f"strftime(make_timestamp({name}), '%Y-%m-%dT%H:%M:%S.%fZ')"
+        if self.summary.learn_only or self.columns.positions["payoff"]:
+            fields["learn_only"] = "offer IS NULL AND payoff IS NULL"
+        if features := [f"{literal(name)}, {role}" for role, name in self.columns.features.items()]:
+            fields["features"] = f"json_object({', '.join(features)})"
+        return f"to_json({{{', '.join(f'{literal(name)}: {value}' for name, value in fields.items())}}})"
+
+    def faults(self) -> Iterator[tuple[int, str]]:
+        return self.scratch.stream("FROM dropped WHERE fault IS NOT NULL ORDER BY line")
+
+    def tally(self) -> None:
+        """Count what has been dropped, and refuse the file for its first bad row unless those are skipped."""
+        summary = self.summary
+        dropped, summary.skipped = self.scratch.one("SELECT count(*), count(fault) FROM dropped")
+        summary.rows = self.scratch.one("SELECT count(*) FROM parsed")[0] - dropped
+        summary.repeats = dropped - summary.skipped
+        if summary.skipped and not (self._reading.skip_bad_rows and summary.rows):
+            line, fault = next(self.faults())
+            many = f"{summary.skipped:,} rows are bad; --skip-bad-rows lists them and takes the rest"
+            rest = many if summary.skipped > 1 else "--skip-bad-rows takes the rest"
+            rest = rest if summary.rows else "No row is good"
+            raise InvalidError(
+                "bad_rows", f"{self.unit} {line}: {fault}. Nothing was stored. {rest}", row=line
+            )
+
+    def _summarise(self) -> Summary:
+        columns, good = self.columns, "FROM parsed WHERE fault IS NULL"
+        summary = Summary(columns=columns.read, ignored_columns=columns.ignored)
+        summary.absent_features = [name for name in columns.features.values() if name not in columns.read]
+        rows, own, content, dated, booked = self.scratch.one(f"""
+            SELECT count(*), count(id), count(observed_at) FILTER (id IS NULL), count(observed_at),
+                count(*) FILTER (offer IS NOT NULL OR payoff IS NOT NULL) {good}""")
+        summary.learn_only, summary.undated = rows - booked, rows - dated
+        summary.ids = {"column": own, "content": content, "position": rows - own - content}
+        others = f"SELECT DISTINCT offer {good} AND offer IN (SELECT value FROM offers WHERE lacking)"
+        summary.other_offers = [offer for (offer,) in self.scratch.stream(f"{others} ORDER BY 1 LIMIT 10")]
+        # Whether it runs newest first, as a whole or user by user. A few rows out of place do not matter.
+        steps = f"""SELECT who = lag(who) OVER w, sign(observed_at - lag(observed_at) OVER w)
+            FROM (SELECT line, hash(user_id) AS who, observed_at {good} AND observed_at IS NOT NULL)
+            WINDOW w AS (ORDER BY line)"""
+        found = {
+            row[:2]: row[2] for row in self.scratch.stream(f"SELECT *, count(*) FROM ({steps}) GROUP BY ALL")
+        }
+        between, within = ([found.get((same, step), 0) for step in (0, 1, -1)] for same in (False, True))
+        _, forward, back = within
+        # Where rows are grouped by user, the order of the users says nothing.
+        if not (columns.exported or forward > back or (back and sum(within) > sum(between))):
+            forward, back = forward + between[1], back + between[2]
+        summary.newest_first = back > 9 * forward
+        return summary
+
+    def _give_ids(self) -> None:
+        """Stored ids depend on every character that is hashed here. Adding 0 makes one value of -0 and 0."""
+        ids = ["id"]
+        if self.summary.ids["content"]:
+            content = "key_response, coalesce(key_offer, ''), coalesce((payoff + 0)::VARCHAR, 'None')"
+            alike = "user_id, observed_at, key_response, nullif(key_offer, ''), payoff, id IS NULL"
+            ids.append(
+                f"{_AS_PYTHON.format('T')} || '-' || left(sha256(concat_ws(chr(0), {content})), 12) || '-' || "
+                f"row_number() OVER (PARTITION BY {alike} ORDER BY {self._order})"
+            )
+        source = "parsed"
+        if self.summary.ids["position"]:
+            source, digest = (
+                "(SELECT *, row_number() OVER (ORDER BY line) AS place FROM parsed)",
+                hashlib.sha256(),
+            )
+            for (text,) in self.scratch.stream(f"""
+                SELECT concat_ws(chr(0), coalesce(said_user, user_id, ''), coalesce(said_response, ''),
+                    coalesce(said_offer, ''), coalesce(payoff::VARCHAR, 'None'),
+                    coalesce({_AS_PYTHON.format(" ")} || '+00:00', 'None')) || chr(10)
+                FROM parsed WHERE NOT broken ORDER BY line"""):
+                digest.update(text.encode())
+            ids.append(f"'{digest.hexdigest()[:16]}-' || place")
+        prices = (
+            f"({literal(offer)}, {literal(response)}, '{price!r}'::DOUBLE)"
+            for offer, row in self.game.payoffs.items()
+            for response, price in row.items()
+        )
+        self.scratch.db.execute(f"""
+            CREATE TABLE prices AS FROM (VALUES {", ".join(prices)}) t(offer, response, price);
+            CREATE VIEW rows AS SELECT * REPLACE (coalesce({", ".join(ids)}) AS id), id IS NOT NULL AS own_id
+            FROM {source} ANTI JOIN dropped USING (line)""")
+
+    def _check_signs(self) -> None:
+        if self._reading.signs == "from-table":
+            self.scratch.db.execute("""
+                UPDATE parsed SET payoff = -payoff FROM prices
+                WHERE (parsed.offer, parsed.response) = (prices.offer, prices.response) AND price * payoff < 0""")
+        kinds = ("price * payoff > 0", "price < 0 AND payoff > 0", "price * payoff < 0", "payoff < 0")
+        agreeing, unsigned_losses, opposite, negative = self.scratch.one(f"""
+            SELECT {", ".join(f"count(*) FILTER ({kind})" for kind in kinds)}
+            FROM parsed LEFT JOIN prices USING (offer, response) WHERE fault IS NULL""")
+        if (unsigned_losses and not negative) or (opposite > 1 and not agreeing):
+            raise unreadable(
+                f"Every {'loss' if agreeing else 'payoff'} in the file has the opposite sign to the game's "
+                "table. Pass --signs from-table to give each payoff the table's sign, or --signs as-written"
+            )
+
+    def _drop_repeats(self) -> None:
+        shared = "SELECT user_id, id FROM rows WHERE own_id GROUP BY ALL HAVING count(*) > 1"
+        found = self.scratch.stream(f"""
+            SELECT user_id, id, line, coalesce(payoff, price * coalesce(stake, 1)), {self.as_json}
+            FROM (FROM rows WHERE own_id) SEMI JOIN ({shared}) USING (user_id, id)
+            LEFT JOIN prices USING (offer, response) ORDER BY user_id, id, line""")
+
+        def repeats() -> Iterator[tuple[int, str | None]]:
+            for _, ((*_, first, payoff, text), *others) in groupby(found, lambda row: row[:2]):
+                stored = SimpleNamespace(
+                    **asdict(as_sent(text)) | {"payoff": payoff}, replaced=[], actor=None
+                )
+                for *_, line, _, text in others:
+                    part = repeat_conflict(cast(Observation, stored), as_sent(text))
+                    yield line, part and f"{self.unit} {first} has this user and id, with another {part}"
+
+        self.drop(repeats())
+
+
+@contextmanager
+def check_file(path: Path, game: Game, reading: Reading, now: datetime) -> Iterator[CheckedFile]:
+    """Check a whole file, or standard input for `-`."""
+    with open_scratch() as scratch:
+        yield CheckedFile(scratch, path, game, reading, now)
