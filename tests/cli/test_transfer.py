@@ -11,8 +11,8 @@ import pytest
 from prudent import Client, UnavailableError
 from prudent.client import importing
 from prudent.core.game import BANKING, BANKING_PAYOFFS
-from prudent.files.history import read_history
-from prudent.files.reading import Reading
+from prudent.files.checked import check_file
+from prudent.files.flags import Reading
 from tests.cli.in_process import prudent
 from tests.support.processes import Server
 
@@ -101,7 +101,7 @@ def test_an_interrupted_import_resumes_in_order(server, client, game, tmp_path):
     responses = [BANKING.responses[n * n % 7 % 3] for n in range(5000)]
     path = tmp_path / "history.csv"
     path.write_text("user_id,response\n" + "".join(f"alice,{response}\n" for response in responses))
-    with read_history(path, BANKING, Reading(), datetime.now(UTC)) as history:
+    with check_file(path, BANKING, Reading(), datetime.now(UTC)) as history:
         with pytest.raises(UnavailableError, match="1,875 of 5,000 rows"):
             importing.store(Client(server.url, transport=Narrow(), retries=0), game, history, print)
         counts = importing.store(client, game, history, print)

@@ -18,19 +18,18 @@ from prudent.files.scratch import Scratch, literal
 PAGE = 10_000
 
 _LOG = {
-    **dict.fromkeys(("user_id", "id", "offer", "response", "features"), "VARCHAR"),
+    **dict.fromkeys(("user_id", "id", "offer", "response"), "VARCHAR"),
+    "features": "JSON",
     **dict.fromkeys(("observed_at", "offered_at", "recorded_at"), "BIGINT"),
     **dict.fromkeys(("payoff", "stake", "probability"), "DOUBLE"),
 }
 _DECISION = {
-    **dict.fromkeys(("user_id", "id"), "VARCHAR"),
-    **{"decided_at": "TIMESTAMPTZ", "status": "VARCHAR", "offer": "VARCHAR", "offers": "JSON"},
-    **{"stake": "DOUBLE", "revision": "BIGINT", "exposure": "DOUBLE"},
-    **dict.fromkeys(("lapses_at", "closed_at"), "TIMESTAMPTZ"),
-    **{"recommendation.confidence": "DOUBLE", "recommendation.observations": "BIGINT"},
-    **{"recommendation.balance": "DOUBLE", "recommendation": "JSON"},
-    **{"probability": "DOUBLE", "features": "JSON"},
-}
+    "user_id": "VARCHAR", "id": "VARCHAR", "decided_at": "TIMESTAMPTZ", "status": "VARCHAR",
+    "offer": "VARCHAR", "offers": "JSON", "stake": "DOUBLE", "revision": "BIGINT", "exposure": "DOUBLE",
+    "lapses_at": "TIMESTAMPTZ", "closed_at": "TIMESTAMPTZ", "recommendation.confidence": "DOUBLE",
+    "recommendation.observations": "BIGINT", "recommendation.balance": "DOUBLE", "recommendation": "JSON",
+    "probability": "DOUBLE", "features": "JSON",
+}  # fmt: skip
 
 
 def log_pages(client: Client, game: str, **query: Any) -> Iterator[str]:
@@ -50,8 +49,8 @@ def log_pages(client: Client, game: str, **query: Any) -> Iterator[str]:
 
 
 def log_query(game: Game, as_roles: bool = False) -> str:
-    """SQL for the rows of a page `$1`, as an export has them, or with the names and times of a checked file."""
-    shape = to_json({name: [kind] for name, kind in _LOG.items()}).decode()
+    """SQL for the rows of a page `$1`, as an export has them, or else as a checked file does."""
+    shape = to_json({"items": [{name: [kind] for name, kind in _LOG.items()}]}).decode()
     rows = f"SELECT {', '.join(f'unnest(p.{name}) AS {name}' for name in _LOG)}"
     features = []
     for n, (name, kind) in enumerate((game.features or {}).items()):
@@ -66,7 +65,7 @@ def log_query(game: Game, as_roles: bool = False) -> str:
     return f"""
         SELECT user_id, id, {observed}, offer, response, payoff, payoff IS NULL AS learn_only, {recorded},
             stake, {offered}, probability {"".join(features)}
-        FROM (SELECT * {named} FROM ({rows} FROM (SELECT from_json($1, '{shape}') AS p)))"""
+        FROM (SELECT * {named} FROM ({rows} FROM (SELECT unnest(from_json($1, '{shape}').items) AS p)))"""
 
 
 def load_log(scratch: Scratch, client: Client, name: str, game: Game, sample: int | None) -> tuple[int, int]:
@@ -76,7 +75,7 @@ def load_log(scratch: Scratch, client: Client, name: str, game: Game, sample: in
     for page in log_pages(client, name, sample=sample):
         scratch.db.execute(f"INSERT INTO log {query}", [page])
     totals = orjson.loads(page)
-    return totals["total_rows"] or 0, totals["total_users"] or 0
+    return totals["total_observations"] or 0, totals["total_users"] or 0
 
 
 def decision_pages(client: Client, game: str) -> Iterator[str]:

@@ -48,9 +48,9 @@ class Words:
     def response(self, word: str) -> str | None:
         return self._find(word, self._responses)
 
-    def offer(self, word: str) -> tuple[str | None, bool]:
+    def offer(self, word: str, exported: bool) -> tuple[str | None, bool]:
         """Its name, and whether the game lacks it."""
-        if (known := self._find(word, self._offers)) or word.strip() in NO_VALUE:
+        if (known := self._find(word, self._offers)) or word.strip() in (("",) if exported else NO_VALUE):
             return known, False
         with suppress(ValidationError):
             return _NAME.validate_python(word), True
@@ -71,7 +71,9 @@ def parse(table: Table, game: Game, words: Words, reading: Reading, now: datetim
 
     def name(cell: str, role: str) -> tuple[str | None, bool, str, str]:
         word = unescape(cell.strip()) if table.separator else cell
-        value, unknown = words.offer(word) if role == "offer" else (words.response(word), False)
+        value, unknown = (
+            words.offer(word, columns.exported) if role == "offer" else (words.response(word), False)
+        )
         return value, unknown, name_key(value or ""), name_key(cell)
 
     for role in ("response", "offer"):
