@@ -197,3 +197,13 @@ def log_arrays(client: "Client", name: str, game: "Game", limit: int | None = No
     sample = f", a sample of {rows:,}" if read < rows else ""
     print(f"Read {count_rows(read)} from the log of {name}{sample}.", file=sys.stderr)
     return Arrays(columns, {"rows": read}, rows, users)
+
+
+@contextmanager
+def open_history(path: Path, game: "Game", reading: Reading) -> Iterator[Any]:
+    """Until the lab's commands use `file_arrays`."""
+    from types import SimpleNamespace
+
+    with open_file(path, game, reading) as file:
+        found = file.scratch.stream(f"SELECT user_id, response FROM rows {file.order}")
+        yield SimpleNamespace(rows=lambda: (SimpleNamespace(user_id=u, response=r) for u, r in found))
