@@ -87,9 +87,10 @@ def _write_text(data: IO[bytes], target: Path, encoding: str) -> None:
 
 def _write_sheet(data: IO[bytes], target: Path, wanted: str | None) -> None:
     """A line for each of the sheet's rows, so that messages give the row's own number."""
-    book = CalamineWorkbook.from_filelike(data, load_merged_cells=False)
+    book = CalamineWorkbook.from_filelike(data)
     names = [name for name in book.sheet_names if not wanted or name.casefold() == wanted.casefold()]
-    if len(sheets := [sheet for sheet in map(book.get_sheet_by_name, names) if sheet.height]) != 1:
+    found = (book.get_sheet_by_name(name, load_merged_cells=False) for name in names)
+    if len(sheets := [sheet for sheet in found if sheet.height]) != 1:
         raise unreadable(f"Name a --sheet that has rows: {', '.join(map(quoted, book.sheet_names))}")
     with target.open("w", encoding="utf-8", newline="") as out:
         rows = (map(_cell, row) for row in sheets[0].iter_rows())
