@@ -50,9 +50,9 @@ def test_a_long_log_is_folded_outside_the_transaction_and_then_from_a_bookmark(d
     monkeypatch.setattr(ledger, "LONG_FOLD", 100)
     folded, read = [], log.next_evidence
 
-    async def counting(session, *arguments):
-        outcomes, after = await read(session, *arguments)
-        folded.append((session, len(outcomes)))
+    async def counting(session, *arguments, **options):
+        outcomes, after = await read(session, *arguments, **options)
+        folded.append((session, len(outcomes.response)))
         return outcomes, after
 
     monkeypatch.setattr(log, "next_evidence", counting)

@@ -24,6 +24,17 @@ class Evidence(NamedTuple):
     observed_at: int = NEVER
 
 
+class Columns(NamedTuple):
+    """Many outcomes, user by user. The offers, stakes and their times may be empty unless `reads_terms`."""
+
+    response: Sequence[str] = ()
+    offer: Sequence[str | None] = ()
+    payoff: Sequence[float] = ()
+    stake: Sequence[float] = ()
+    offered_at: Sequence[int] = ()
+    observed_at: Sequence[int] = ()
+
+
 class Situation(NamedTuple):
     """What is known when an offer is made, apart from the user's outcomes."""
 
@@ -55,16 +66,27 @@ def fold(
 
     Given one outcome, it returns the chance that the hostile response had in that situation.
     """
-    if not evidence:
+    if len(evidence) != 1:
+        if evidence:
+            fold_each(scorer, [tally], [len(evidence)], Columns(*zip(*evidence, strict=True)))
         return 0.0
-    state, chance = np.frombuffer(bytearray(tally.state)), 0.0
-    if len(evidence) == 1:
-        chance = scorer.learn(state, evidence[0], situation)
-    else:
-        scorer.fold(state, evidence)
-    for outcome in evidence:
-        tally.balance = money.add(tally.balance, outcome.payoff)
-    tally.state = state.tobytes()
-    tally.observations += len(evidence)
-    tally.last_observed_at = evidence[-1].observed_at
+    state, outcome = np.frombuffer(bytearray(tally.state)), evidence[0]
+    chance = scorer.learn(state, outcome, situation)
+    _advance(tally, state.tobytes(), 1, money.add(tally.balance, outcome.payoff), outcome.observed_at)
     return chance
+
+
+def fold_each(scorer: "Scorer", tallies: Sequence[Tally], lengths: Sequence[int], rows: Columns) -> None:
+    """The same for many users in one compiled call. Each has at least one row."""
+    states = np.frombuffer(bytearray().join([tally.state for tally in tallies])).reshape(len(tallies), -1)
+    scorer.fold_each(states, lengths, rows.response, rows.offer, rows.stake, rows.offered_at)
+    folded, size, end = states.tobytes(), len(tallies[0].state), 0
+    for i, (tally, length) in enumerate(zip(tallies, lengths, strict=True)):
+        start, end = end, end + length
+        balance = money.total(tally.balance, rows.payoff[start:end])
+        _advance(tally, folded[i * size : (i + 1) * size], length, balance, rows.observed_at[end - 1])
+
+
+def _advance(tally: Tally, state: bytes, outcomes: int, balance: float, last_observed_at: int) -> None:
+    tally.state, tally.balance, tally.last_observed_at = state, balance, last_observed_at
+    tally.observations += outcomes

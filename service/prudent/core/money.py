@@ -1,6 +1,8 @@
 """Arithmetic on amounts as they are written, so that 0.1 + 0.2 is 0.3 and a limit is met to the cent."""
 
+from collections.abc import Sequence
 from decimal import Context, Decimal
+from functools import reduce
 
 _WIDE = Context(prec=60)
 # Below this, up to six decimals make a whole number of millionths, which is quicker than a Decimal.
@@ -19,6 +21,18 @@ def add(a: float, b: float) -> float:
         if whole_a / 1e6 == a and whole_b / 1e6 == b:
             return (whole_a + whole_b) / 1e6
     return float(Decimal(repr(a)) + Decimal(repr(b)))
+
+
+def total(start: float, amounts: Sequence[float]) -> float:
+    """The same as adding each in turn.
+
+    >>> total(0.1, [0.2, 0.3]), total(0.5, [30.0, -100.0])
+    (0.6, -69.5)
+    """
+    for amount in {start, *amounts}:  # a table has few different payoffs
+        if not (-_SMALL < amount < _SMALL and (amount * 4.0).is_integer()):
+            return reduce(add, amounts, start)
+    return sum(amounts, start)
 
 
 def scale(amount: float, factor: float) -> float:

@@ -1,12 +1,11 @@
 """The log of observations."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
-from itertools import groupby
-from operator import itemgetter
 
 import sqlalchemy as sa
 
-from prudent.core.evidence import Evidence
+from prudent.core.evidence import Columns, Evidence
 from prudent.core.fields import NEVER
 from prudent.store.backends.session import Lookup, Query, Row, Session
 from prudent.store.clauses import LIMIT, USER, page, same, values_of
@@ -17,11 +16,13 @@ _o, _p = observations.c, profiles.c
 _in_game, _of_user = same(observations, "game_id"), same(observations, *USER)
 _values = values_of(observations)
 _CHANGEABLE = ("response", "payoff", "void", "replaced", "offer", "stake", "probability", "features")
-_FOLDED = ("user_id", "observed_at", "arrival", "void", "response", "offer", "payoff", "stake", "offered_at")
+# What a fold reads: without, and with, the terms of each offer.
+_PLAIN = ("user_id", "observed_at", "arrival", "void", "response", "payoff")
+_FOLDED = _PLAIN, (*_PLAIN, "offer", "stake", "offered_at")
 
 _BY_ID = Lookup(observations, (*USER, "id"))
-_SHORT_LOGS = Lookup(observations, USER, _FOLDED)
-_LONG_LOG = Query(page(sa.select(*_o[_FOLDED]).where(*_of_user), _o.observed_at, _o.arrival))
+_SHORT_LOGS = [Lookup(observations, USER, columns) for columns in _FOLDED]
+_LONG_LOG = [Query(page(sa.select(*_o[c]).where(*_of_user), _o.observed_at, _o.arrival)) for c in _FOLDED]
 _OF_USER = Query(page(sa.select(observations).where(*_of_user), _o.observed_at, _o.arrival))
 _OF_GAME = Query(page(sa.select(observations).where(*_in_game), _o.user_id, _o.observed_at, _o.arrival))
 _LATEST_IDS = Query(
@@ -41,32 +42,38 @@ def evidence(row: ObservationRow) -> Evidence:
     return Evidence(row.response, row.offer, row.payoff, row.stake, offered_at, row.observed_at)
 
 
-def _counted(rows: Iterable[Row]) -> list[Evidence]:
-    return [
-        Evidence(response, offer, payoff, stake, at if offered_at == NEVER else offered_at, at)
-        for _, at, _, void, response, offer, payoff, stake, offered_at in rows
-        if not void
-    ]
+def _counted(rows: Iterable[Row]) -> tuple[Sequence[str], Columns]:
+    """The user ids and the evidence of those that are not void."""
+    counted = [row for row in rows if not row[3]]
+    if not counted:
+        return (), Columns()
+    user_ids, times, _, _, responses, payoffs, *terms = zip(*counted, strict=True)
+    offers, stakes, offered = terms or ((), (), ())
+    if NEVER in offered:
+        offered = tuple(at if own == NEVER else own for own, at in zip(offered, times, strict=True))
+    return user_ids, Columns(responses, offers, payoffs, stakes, offered, times)
 
 
 async def find(session: Session, keys: Sequence[RowKey]) -> list[ObservationRow]:
     return [ObservationRow(*row) for row in await session.find(_BY_ID, keys)]
 
 
-async def whole_evidence(session: Session, users: Sequence[UserKey]) -> dict[str, list[Evidence]]:
-    """The logs of some of a game's users, which should be short."""
-    rows = sorted(await session.find(_SHORT_LOGS, users))
-    return {user_id: _counted(log) for user_id, log in groupby(rows, itemgetter(0))}
+async def whole_evidence(
+    session: Session, users: Sequence[UserKey], *, terms: bool
+) -> tuple[Counter[str], Columns]:
+    """The logs of some of a game's users, which should be short, and how many rows each has, in order."""
+    user_ids, columns = _counted(sorted(await session.find(_SHORT_LOGS[terms], users)))
+    return Counter(user_ids), columns
 
 
 async def next_evidence(
-    session: Session, user: UserKey, after: Position, end: Position, limit: int
-) -> tuple[list[Evidence], Position | None]:
+    session: Session, user: UserKey, after: Position, end: Position, limit: int, *, terms: bool
+) -> tuple[Columns, Position | None]:
     """A page of a user's log, as far as `end`. With it comes where the next starts, unless it is the last."""
-    rows = await _user_page(session, _LONG_LOG, user, after, limit)
+    rows = await _user_page(session, _LONG_LOG[terms], user, after, limit)
     if len(rows) == limit and (last := rows[-1][1:3]) <= end:
-        return _counted(rows), last
-    return _counted(row for row in rows if row[1:3] <= end), None
+        return _counted(rows)[1], last
+    return _counted(row for row in rows if row[1:3] <= end)[1], None
 
 
 async def of_user(session: Session, user: UserKey, after: Position, limit: int) -> list[ObservationRow]:

@@ -1,11 +1,13 @@
 """Working a profile out again from the log, which is the truth."""
 
 import random
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
 from prudent.core import evidence
+from prudent.core.scorer import Scorer
 from prudent.scoring.engine.live import LiveGame
 from prudent.scoring.engine.pace import Pace
 from prudent.store import log
@@ -83,8 +85,11 @@ class Folds:
             profile.balance, profile.last_observed_at = mark.balance, mark.last_observed_at
         user, pace = (game.id, profile.user_id), Pace()
         while after:
-            outcomes, after = await log.next_evidence(session, user, after, end, page_rows(game))
-            evidence.fold(scorer, profile, outcomes)
+            rows, after = await log.next_evidence(
+                session, user, after, end, page_rows(game), terms=scorer.reads_terms
+            )
+            if rows.response:
+                evidence.fold_each(scorer, [profile], [len(rows.response)], rows)
             if after and (not trail or trail[-1].position < after):
                 tally = profile.state, profile.observations, profile.balance, profile.last_observed_at
                 trail.append(Bookmark(after, *tally))
@@ -98,7 +103,7 @@ class Folds:
     async def refold(self, session: Session, game: LiveGame, profiles: Sequence[Profile]) -> None:
         """Fold each profile from its whole log. Short logs share a query."""
         short: list[Profile] = []
-        size, page = 0, page_rows(game)
+        size, page, pace = 0, page_rows(game), Pace()
         for profile in profiles:
             if profile.arrivals > page:
                 await self.fold(session, game, profile)
@@ -107,6 +112,8 @@ class Folds:
             if (size := size + profile.arrivals) >= page:
                 await _fold_short(session, game, short)
                 short, size = [], 0
+                if pace.is_due():
+                    await pace.rest()
         await _fold_short(session, game, short)
 
     def _bytes(self) -> int:
@@ -119,11 +126,12 @@ def _edition(game: LiveGame, profile: Profile) -> tuple[int, int, str, int]:
 
 
 async def _fold_short(session: Session, game: LiveGame, profiles: list[Profile]) -> None:
-    logs = await log.whole_evidence(session, [(game.id, profile.user_id) for profile in profiles])
-    pace = Pace()
+    arms: dict[Scorer, dict[str, Profile]] = defaultdict(dict)
     for profile in profiles:
-        scorer = game.scorer_for(profile.user_id)
-        evidence.reset(scorer, profile)
-        evidence.fold(scorer, profile, logs.get(profile.user_id, ()))
-        if pace.is_due():
-            await pace.rest()
+        evidence.reset(scorer := game.scorer_for(profile.user_id), profile)
+        arms[scorer][profile.user_id] = profile
+    for scorer, arm in arms.items():
+        users = [(game.id, user_id) for user_id in arm]
+        lengths, rows = await log.whole_evidence(session, users, terms=scorer.reads_terms)
+        if lengths:
+            evidence.fold_each(scorer, [arm[user_id] for user_id in lengths], list(lengths.values()), rows)
