@@ -2,14 +2,17 @@
 
 import json
 from typing import Annotated
+from urllib.parse import parse_qsl
 
 import pytest
 from fastapi import BackgroundTasks, Cookie, Depends, Header, Query, Request, Security
+from hypothesis import given
+from hypothesis import strategies as st
 from pydantic import BaseModel, Field, ValidationError
 
 from prudent.api import openapi
 from prudent.api.access import Access
-from prudent.api.queries import QueryParser
+from prudent.api.queries import QueryParser, _pairs
 from prudent.api.replies import Reply
 from prudent.api.routing import Calling, Route, Scoring
 from prudent.errors import InvalidError
@@ -84,3 +87,9 @@ def test_openapi_shows_a_dict_as_a_deep_object():
     spec = json.loads(openapi.describe([Route("GET", "/x", Access.ANY, plain)]))
     styles = {item["name"]: item.get("style") for item in spec["paths"]["/x"]["get"]["parameters"]}
     assert styles == {"tags": None, "sizes": None, "features": "deepObject", "offers": None}
+
+
+@given(st.lists(st.sampled_from(["a", "é", "=", "&", "+", "%", "5B", "5d", "25", "26", "3D", "%C3%A9", "["])))
+def test_a_query_is_split_as_the_standard_library_does(pieces):
+    query = "".join(pieces)
+    assert [pair[::2] for pair in _pairs(query.encode())] == parse_qsl(query, keep_blank_values=True)

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence, Set
 from dataclasses import is_dataclass
 from types import UnionType
 from typing import Annotated, Any, Union, get_args, get_origin
-from urllib.parse import parse_qsl
+from urllib.parse import unquote
 
 from pydantic import BaseModel
 
@@ -30,7 +30,7 @@ class QueryParser:
         if not query and self._empty is not None:
             return self._empty
         fields: dict[str, Any] = {}
-        for name, value in _pairs(query):
+        for name, _, value in _pairs(query):
             field, _, key = name.partition("[")
             if name in self._lists:
                 fields.setdefault(name, []).append(value)
@@ -46,13 +46,18 @@ class QueryParser:
         return self._validate(fields)
 
 
-def _pairs(query: bytes) -> list[tuple[str, str]]:
+def _pairs(query: bytes) -> list[tuple[str, str, str]]:
+    """Each name, "=" and value. With 20 features, `parse_qsl` costs as much as the rest of a request."""
+    if query.count(b"&") >= MAX_PARAMETERS:
+        raise InvalidError("too_many_values", f"A query takes at most {MAX_PARAMETERS} values")
     try:
-        return parse_qsl(query.decode(), True, errors="strict", max_num_fields=MAX_PARAMETERS)
+        text = query.decode().replace("+", " ").replace("%5B", "[").replace("%5D", "]")
+        pairs = [pair.partition("=") for pair in text.split("&") if pair]
+        if "%" not in text:
+            return pairs
+        return [(unquote(name, errors="strict"), "=", unquote(v, errors="strict")) for name, _, v in pairs]
     except UnicodeDecodeError:
         raise InvalidError("invalid_field", "The query string is not UTF-8") from None
-    except ValueError:
-        raise InvalidError("too_many_values", f"A query takes at most {MAX_PARAMETERS} values") from None
 
 
 def shape_of(hint: Any) -> type:
