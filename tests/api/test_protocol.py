@@ -130,3 +130,14 @@ def test_an_idempotency_key_names_one_id_in_quotes_or_not(api, user, key, id):
 def test_with_no_keys_http_1_0_is_taken_for_a_proxy(link):
     link.sendall(b"GET /v1/games HTTP/1.0\r\nHost: localhost\r\n\r\n")
     assert statuses_until_closed(link) == [403]
+
+
+def test_a_long_page_is_sent_in_parts_that_add_up(api, link):
+    api.teach("u", ["accept", "skip"] * 600)
+    path = api.user("u") + "/observations"
+    long = api.http.get(path, params={"limit": 1100})
+    assert long.headers["transfer-encoding"] == "chunked"
+    rest = api.history("u", cursor=long.json()["next_cursor"])
+    assert long.json()["items"] + rest == api.history("u", limit=150)
+    link.sendall(head("HEAD", path + "?limit=1100") + head("GET", "/healthz", "Connection: close"))
+    assert b"items" not in b"".join(iter(lambda: link.recv(2**16), b""))

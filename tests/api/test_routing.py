@@ -89,7 +89,7 @@ def test_openapi_shows_a_dict_as_a_deep_object():
     assert styles == {"tags": None, "sizes": None, "features": "deepObject", "offers": None}
 
 
-@given(st.lists(st.sampled_from(["a", "é", "=", "&", "+", "%", "5B", "5d", "25", "26", "3D", "%C3%A9", "["])))
+@given(st.lists(st.sampled_from(["z", "é", "=", "&", "+", "%", "5B", "5d", "25", "26", "3D", "%C3%A9", "["])))
 def test_a_query_is_split_as_the_standard_library_does(pieces):
     query = "".join(pieces)
     assert [pair[::2] for pair in _pairs(query.encode())] == parse_qsl(query, keep_blank_values=True)

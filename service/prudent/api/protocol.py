@@ -201,6 +201,8 @@ class Connection(asyncio.Protocol):
                     self._finish(linger=not request.complete)
                     return
                 del request, reply  # an idle connection should not hold on to them
+                if queue:
+                    await asyncio.sleep(0)  # other connections get their turn
         except BaseException as error:
             transport.abort()
             if not isinstance(error, Exception):

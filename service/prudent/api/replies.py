@@ -1,5 +1,6 @@
 """Replies as bytes: JSON, and problem details for errors."""
 
+import asyncio
 from collections.abc import AsyncIterator, Sequence
 from http import HTTPStatus
 from typing import Any, NamedTuple
@@ -8,10 +9,12 @@ import orjson
 from pydantic import BaseModel
 
 from prudent.errors import PrudentError
-from prudent.schemas.replies import Problem
+from prudent.schemas.replies import Page, Problem
 
 Header = tuple[bytes, bytes]
 PROBLEM_JSON = "application/problem+json"
+LONG_PAGE = 200  # items
+PART_BYTES = 128 * 1024
 
 
 class Reply(NamedTuple):
@@ -26,7 +29,20 @@ def _model_fields(model: BaseModel) -> dict[str, Any]:
 
 
 def json_reply(content: object, status: int = 200, headers: Sequence[Header] = ()) -> Reply:
+    if type(content) is Page and len(content.items) > LONG_PAGE:
+        return Reply(status, _in_parts(content), b"application/json", headers)
     return Reply(status, orjson.dumps(content, _model_fields, orjson.OPT_UTC_Z), b"application/json", headers)
+
+
+async def _in_parts(page: Page[Any]) -> AsyncIterator[bytes]:
+    """Writing a long page at once would keep other requests waiting."""
+    start, count = 0, 8
+    while items := page.items[start : start + count]:
+        text = orjson.dumps(items, _model_fields, orjson.OPT_UTC_Z)[1:-1]
+        yield (b"," if start else b'{"items":[') + text
+        start, count = start + count, max(1, min(4 * count, count * PART_BYTES // len(text)))
+        await asyncio.sleep(0)
+    yield b'],"next_cursor":%s}' % orjson.dumps(page.next_cursor)
 
 
 def problem_reply(error: PrudentError, *, page: bool = False) -> Reply:

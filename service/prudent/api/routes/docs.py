@@ -1,5 +1,6 @@
 """The API docs, served with nothing from another host."""
 
+import asyncio
 from collections.abc import Sequence
 from functools import cache
 from importlib.resources import files
@@ -27,7 +28,7 @@ def routes_about(described: Sequence[Route]) -> Routes:
 
     @routes.add("GET", "/openapi.json", Access.ANY, **PAGE)
     async def openapi_description(service: Scoring) -> Reply:
-        return Reply(200, description())
+        return Reply(200, await asyncio.to_thread(description))  # slow the first time
 
     @routes.add("GET", "/docs", Access.ANY, **PAGE)
     async def docs_page(service: Scoring) -> Reply:
