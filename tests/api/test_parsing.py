@@ -5,11 +5,13 @@ import json
 from typing import Annotated, Any
 
 import pytest
-from pydantic import BaseModel, Field, ValidationError, model_validator
+from pydantic import BaseModel, Field, model_validator
 
+from prudent.api.bodies import Bodies, Share
 from prudent.api.parsing import BodyParser
-from prudent.errors import InvalidError, from_validation
-from prudent.schemas.values import MAX_ROWS
+from prudent.api.request import Request
+from prudent.errors import InvalidError
+from prudent.schemas.values import MAX_BODY_BYTES, MAX_ROWS
 
 
 class Row(BaseModel, extra="forbid"):
@@ -26,13 +28,12 @@ class Batch(BaseModel, extra="forbid"):
 def outcome(parse, body):
     try:
         return parse(bytearray(body if isinstance(body, bytes) else json.dumps(body).encode()))
-    except (InvalidError, ValidationError) as raised:
-        error = from_validation(raised) if isinstance(raised, ValidationError) else raised
+    except InvalidError as error:
         return error.status, error.code, error.detail, error.field, error.row
 
 
 def in_parts(body):
-    return outcome(lambda text: asyncio.run(BodyParser(Batch).in_parts(text)), body)
+    return outcome(lambda text: asyncio.run(BodyParser(Batch).parse_long(text)), body)
 
 
 ROWS = [{"id": f'{n}"}},{{[\\é'} for n in range(4000)]
@@ -58,7 +59,7 @@ BY_ID = {f"é{n}": {"score": n} for n in range(4000)}
     ids=range(12),
 )
 def test_the_parts_give_what_the_whole_gives(body):
-    parts, whole = in_parts(body), outcome(BodyParser(Batch).whole, body)
+    parts, whole = in_parts(body), outcome(BodyParser(Batch).parse, body)
     assert parts == whole or parts[:2] == whole[:2] == (400, "invalid_json")
 
 
@@ -67,7 +68,7 @@ def test_the_fullest_batch_is_taken_and_others_run_meanwhile():
     body = bytearray(json.dumps({"rows": [{"id": "a", "features": features}] * MAX_ROWS}).encode())
 
     async def parse():
-        task, turns = asyncio.create_task(BodyParser(Batch).in_parts(body)), 0
+        task, turns = asyncio.create_task(BodyParser(Batch).parse_long(body)), 0
         while not task.done():
             turns += 1
             await asyncio.sleep(0)
@@ -94,3 +95,23 @@ def test_a_batch_cannot_have_a_check_that_needs_all_of_it():
 
     with pytest.raises(TypeError):
         BodyParser(Checked)
+
+
+def test_large_bodies_take_turns_and_small_ones_pass():
+    async def run():
+        bodies, shares = Bodies(), []
+        for size in (MAX_BODY_BYTES, MAX_BODY_BYTES, 100_000):
+            request = Request(b"POST", b"/", b"", "1.1", {}, None)
+            request.body, request.complete = bytearray(size), True
+            shares.append(Share(bodies))
+            await shares[-1].read(request)
+        turns = [asyncio.create_task(share.use()) for share in shares]
+        await asyncio.sleep(0)
+        assert [turn.done() for turn in turns] == [True, False, True]
+        shares[0].release()
+        await turns[1]
+        for share in shares[1:]:
+            share.release()
+        assert (bodies.held, bodies.in_use) == (0, 0)
+
+    asyncio.run(run())

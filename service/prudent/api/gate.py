@@ -10,16 +10,15 @@ from typing import Any, cast
 from urllib.parse import unquote
 
 import structlog
-from pydantic import ValidationError
 
 from prudent.api import metrics
 from prudent.api.access import Access, Door, Guard
-from prudent.api.bodies import SMALL_BODY_BYTES, Bodies
+from prudent.api.bodies import SMALL_BODY_BYTES, Bodies, Share
 from prudent.api.replies import Reply, problem_reply
 from prudent.api.request import Request
 from prudent.api.router import Router
 from prudent.api.routing import Route
-from prudent.errors import InvalidError, PrudentError, from_validation
+from prudent.errors import InvalidError, PrudentError
 from prudent.schemas.values import MAX_ROWS
 from prudent.scoring.service import Service
 from prudent.settings import Settings
@@ -51,7 +50,7 @@ class Gate:
             request_id = next(self._ids)
         address = request.path.decode(errors="surrogateescape")
         route, path = self._router.match(request.method, address)
-        held, code, caller = 0, None, None
+        share = code = caller = None
         try:
             if request.fault:
                 raise request.fault
@@ -66,22 +65,23 @@ class Gate:
                 arguments["caller"] = caller
             body = request.body
             if not request.complete or len(body) > SMALL_BODY_BYTES or b"content-encoding" in request.headers:
-                held = await self._bodies.read(request)
-            try:
-                if route.body is None:
-                    if body and bytes(body.strip()) not in (b"", b"{}", b"null"):
-                        raise InvalidError("unknown_field", "This route takes no body")
-                elif held <= SMALL_BODY_BYTES:
-                    arguments["body"] = route.body.whole(body or b"{}")
-                else:
-                    if route.access is Access.WRITE:
-                        # Parsing batches only to turn them away would leave no time to serve any.
-                        self._service.writer.queue.require_room(min(body.count(b'"response"'), MAX_ROWS))
-                    arguments["body"] = await route.body.in_parts(body)
-                    body.clear()
-            except ValidationError as error:
-                raise from_validation(error) from None
+                share = Share(self._bodies)
+                await share.read(request)
+            if route.body is None:
+                if body and bytes(body.strip()) not in (b"", b"{}", b"null"):
+                    raise InvalidError("unknown_field", "This route takes no body")
+            elif share and len(body) > SMALL_BODY_BYTES:
+                await share.use()
+                if route.access is Access.WRITE:
+                    # Parsing batches only to turn them away would leave no time to serve any.
+                    self._service.writer.queue.require_room(min(body.count(b'"response"'), MAX_ROWS))
+                arguments["body"] = await route.body.parse_long(body)
+                body.clear()
+            else:
+                arguments["body"] = route.body.parse(body or b"{}")
             reply = await route.endpoint(self._service, **arguments)
+            if share and route.body and not isinstance(reply.body, bytes):
+                reply, share = reply._replace(body=share.release_after(reply.body)), None
         except PrudentError as error:
             code = error.code
             if code == "unknown_game" and caller and caller.games is not None:
@@ -94,8 +94,8 @@ class Gate:
                 PrudentError("internal_error", "A fault in Prudent. Its log has the details")
             )
         finally:
-            if held or request.fault:
-                self._bodies.release(held)
+            if share:
+                share.release()
                 request.body.clear()  # an error's traceback can keep the request until the next collection
 
         # Labels come from the route and never from the request, so a caller cannot multiply them.

@@ -27,7 +27,7 @@ _rows = msgspec.json.Decoder(list[Raw] | dict[str, Raw])
 
 class BodyParser:
     def __init__(self, model: Any) -> None:
-        self.whole = TypeAdapter[Any](model).validator.validate_json
+        self._validate = TypeAdapter[Any](model).validator.validate_json
         self._outline: msgspec.json.Decoder[Any] | None = None
         if isinstance(model, type) and issubclass(model, BaseModel) and _is_batch(model):
             if model.__pydantic_decorators__.model_validators:
@@ -37,7 +37,13 @@ class BodyParser:
                 msgspec.defstruct("Body", fields, forbid_unknown_fields=True)
             )
 
-    async def in_parts(self, body: bytearray) -> Any:
+    def parse(self, text: bytes | bytearray) -> Any:
+        try:
+            return self._validate(text)
+        except ValidationError as error:
+            raise from_validation(error) from None
+
+    async def parse_long(self, body: bytearray) -> Any:
         if self._outline is None or len(body) <= 2 * PART_BYTES:
             return await self._at_once(body)
         await _refuse_countless_values(body, MAX_BATCH_VALUES)
@@ -58,7 +64,7 @@ class BodyParser:
         except (msgspec.DecodeError, RecursionError, UnicodeDecodeError) as error:
             if await _has_more_values(body, MAX_VALUES_AT_ONCE):
                 raise _unreadable(error) from None
-            return self.whole(body)  # whose message is the better one
+            return self.parse(body)  # whose message is the better one
         batch = await self._at_once(msgspec.json.encode(small))
         for name, rows in long.items():
             await self._add_rows(getattr(batch, name), name, rows, small)
@@ -69,13 +75,16 @@ class BodyParser:
             await asyncio.sleep(0)
             try:
                 parsed = getattr(await self._at_once(msgspec.json.encode(small | {name: part})), name)
-            except ValidationError as error:
-                raise _after_rows(from_validation(error), name, len(into)) from None
+            except InvalidError as fault:
+                if fault.row is not None:  # its place in the whole
+                    fault.detail = fault.detail.replace(f"[{fault.row}]", f"[{fault.row + len(into)}]")
+                    fault.row += len(into)
+                raise
             (into.extend if isinstance(into, list) else into.update)(parsed)
 
     async def _at_once(self, text: bytes | bytearray) -> Any:
         await _refuse_countless_values(text, MAX_VALUES_AT_ONCE)
-        return self.whole(text)
+        return self.parse(text)
 
 
 def _is_batch(model: type[BaseModel]) -> bool:
@@ -91,14 +100,6 @@ def _parts(rows: list[Raw] | dict[str, Raw]) -> Iterator[Any]:
         if size > PART_BYTES or end == len(items):
             yield type(rows)(items[start:end])
             start, size = end, 0
-
-
-def _after_rows(fault: InvalidError, name: str, before: int) -> InvalidError:
-    """A fault in a part, with its place in the whole."""
-    if fault.row is not None:
-        fault.detail = fault.detail.replace(f"{name}[{fault.row}]", f"{name}[{fault.row + before}]")
-        fault.row += before
-    return fault
 
 
 def _unreadable(error: Exception) -> InvalidError:
