@@ -1,6 +1,7 @@
 """Figures, times and addresses, as the pages write them."""
 
 import math
+from collections.abc import Mapping
 from datetime import datetime
 from urllib.parse import quote, urlencode
 
@@ -38,12 +39,12 @@ def brief(value: float) -> str:
     return exact(value)
 
 
-def counted(number: int, noun: str = "") -> str:
+def counted(number: float, noun: str = "") -> str:
     """
     >>> counted(1, "user"), counted(1200, "user"), counted(1200)
     ('1 user', '1,200 users', '1,200')
     """
-    return f"{number:,} {noun}{'s' * (number != 1)}" if noun else f"{number:,}"
+    return f"{exact(number)} {noun}{'s' * (number != 1)}" if noun else exact(number)
 
 
 def share(value: float) -> str:
@@ -54,9 +55,32 @@ def share(value: float) -> str:
     return "<1%" if 0 < value < 0.01 else ">99%" if 0.99 < value < 1 else f"{value:.0%}"
 
 
-def confidence(value: float) -> str:
+def shares(parts: Mapping[str, float]) -> dict[str, str]:
+    """The parts of a whole. None reads as all of it while another reads as something.
+
+    >>> shares({"a": 1.0, "b": 1e-20}), shares({"a": 1.0, "b": 0.0})
+    ({'a': '>99%', 'b': '<1%'}, {'a': '100%', 'b': '0%'})
+    """
+    most = 1.0 if sum(value > 0 for value in parts.values()) < 2 else 0.999
+    return {name: share(min(value, most)) for name, value in parts.items()}
+
+
+def signed(value: float) -> str:
+    """
+    >>> signed(2.5), signed(0.0)
+    ('+2.50', '0.00')
+    """
+    return "+" * (value > 0) + amount(value)
+
+
+def value(given: float | str | None) -> str:
+    """A feature's."""
+    return "unknown" if given is None else given if isinstance(given, str) else exact(given)
+
+
+def confidence(value: float | None) -> str:
     """Rounded down, so that a confidence short of 1 never reads as 1."""
-    return f"{math.floor(value * 100 + 1e-9) / 100:.2f}"
+    return "undefined" if value is None else f"{math.floor(value * 100 + 1e-9) / 100:.2f}"
 
 
 def day(moment: datetime) -> str:

@@ -1,99 +1,117 @@
-"""A game at a glance: its totals, the users who need a look, and a search by id."""
+"""A game's users at a glance: counted, ranked, and searched by id."""
 
-import math
 from collections import Counter
-from dataclasses import dataclass, field
-from typing import Generic, NamedTuple, TypeVar
+from collections.abc import AsyncIterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
-from prudent.core.rule import ROUNDING
-from prudent.schemas.replies import User
-from prudent.scoring import views
-from prudent.scoring.catalog import LiveGame
-from prudent.store import console_queries, queries
+from prudent.console.timeline import confidence_in
+from prudent.scoring.engine import advice
+from prudent.scoring.engine.folds import Folds
+from prudent.scoring.engine.live import LiveGame
+from prudent.scoring.engine.pace import Pace
+from prudent.scoring.engine.reader import bring_up_to_date
+from prudent.store import population, profiles
 from prudent.store.backends.session import Session
-from prudent.store.rows import Profile
+from prudent.store.population import Ranking
+from prudent.store.rows import Profile, clock
 
-T = TypeVar("T")
+SHORTLISTS: tuple[Ranking, ...] = ("least-trusted", "largest-losses", "held")
+SHORTLISTED = 6
+LISTED = 50
+# Of the users whose rows may be out of date, a count looks at this many. The rest count as stored.
+RECHECKED = 200
+STEP_BYTES = 1_000_000
 
-# With fewer observations than this, low confidence says only that the user is new.
-ESTABLISHED = 10
-LISTED = 30
-FOUND = 50
+
+class Listed(NamedTuple):
+    """A user as they are now."""
+
+    user_id: str
+    confidence: float | None
+    profile: Profile  # without its state, which can be large
 
 
 @dataclass
-class Totals:
+class Headcount:
     users: int = 0
     held: int = 0
-    """Users from whom the loss limit withholds at least one offer."""
-    observations: int = 0
-    payoff: float = 0.0
-    exposure: float = 0.0
+    """Users from whom the loss limit or an override withholds at least one offer."""
     offers: Counter[str | None] = field(default_factory=Counter)
-    confidence: list[int] = field(default_factory=lambda: [0] * console_queries.CONFIDENCE_BANDS)
+    confidence: list[int] = field(default_factory=lambda: [0] * population.CONFIDENCE_BANDS)
     """Users in each equal band from 0 to 1."""
 
-
-class Outliers(NamedTuple, Generic[T]):
-    least_trusted: list[T]
-    largest_losses: list[T]
-    held: list[T]
-
-
-def _floor(game: LiveGame) -> float:
-    """The balance, less exposure, below which the riskiest offer is withheld. Rounding is allowed for."""
-    worst, limit = float(game.scorer.worst.min()), game.scorer.limit
-    return -limit - worst - ROUNDING * (limit - worst) if worst < 0 else -math.inf
+    def add(self, offer: str | None, band: int, users: int, held: int) -> None:
+        self.users += users
+        self.held += held
+        self.offers[offer] += users
+        self.confidence[band] += users
 
 
-async def has_more_users(session: Session, game: LiveGame, than: int) -> bool:
-    return bool(await session.fetch(console_queries.USER_AT, the_game_id=game.id, offset=than))
+async def count(session: Session, game: LiveGame, folds: Folds) -> Headcount:
+    counted, now = Headcount(), clock()
+    groups = await population.groups(session, game.id, now)
+    for group in groups:
+        counted.add(group.offer, group.band, group.users, group.held)
+    if any(group.changing for group in groups):
+        ids = await population.changing(session, game.id, now, RECHECKED)
+        async for stored, current in _stored_and_current(session, game, ids, folds):
+            for profile, sign in (stored, -1), (current.profile, 1):
+                counted.add(profile.offer, population.band_of(profile), sign, sign * profile.held)
+    return counted
 
 
-async def add_up(session: Session, game: LiveGame) -> Totals:
-    totals = Totals()
-    groups = await session.fetch(console_queries.TOTALS, the_game_id=game.id, floor=_floor(game))
-    for offer, band, users, held, observations, _, _ in groups:
-        totals.users += users
-        totals.held += held
-        totals.observations += observations
-        totals.offers[offer] += users
-        totals.confidence[band] += users
-    totals.payoff, totals.exposure = (round(math.fsum(row[i] for row in groups), 9) for i in (5, 6))
-    return totals
+async def shortlist(session: Session, game: LiveGame, folds: Folds) -> dict[Ranking, list[str]]:
+    """Ids alone, so that the result can be kept while the users change. Some are spare for that."""
+    return {name: await population.ranked(session, game.id, name, 0, 2 * SHORTLISTED) for name in SHORTLISTS}
 
 
-async def find_outliers(session: Session, game: LiveGame) -> Outliers[str]:
-    """Ids alone, so that the result can be kept while the users change."""
-    values = {"the_game_id": game.id, "least": ESTABLISHED, "limit": LISTED, "floor": _floor(game)}
-    wanted = console_queries.LEAST_TRUSTED, console_queries.LARGEST_LOSSES, console_queries.HELD
-    return Outliers(*[[row[0] for row in await session.fetch(query, **values)] for query in wanted])
+async def look_up(
+    session: Session, game: LiveGame, ids: Sequence[str], ranking: Ranking | None, folds: Folds
+) -> list[Listed]:
+    """The users as they are now, without any who have been erased or no longer belong in the ranking."""
+    now = {current.user_id: current async for _, current in _stored_and_current(session, game, ids, folds)}
+    found = (now[user_id] for user_id in ids if user_id in now)
+    return [user for user in found if ranking is None or population.belongs(user.profile, ranking)]
 
 
-async def look_up(session: Session, game: LiveGame, ids: Outliers[str]) -> Outliers[User]:
-    """The users as they are now, without any who have been erased or no longer belong in a list."""
-    rows = await session.find(queries.PROFILES, [(game.id, user_id) for user_id in set().union(*ids)])
-    now = {row[1]: Profile(*row) for row in rows}
-    trusted, losses, held = ([now[user_id] for user_id in listed if user_id in now] for listed in ids)
-    floor = _floor(game)
-    lists = (
-        sorted((p for p in trusted if p.observations >= ESTABLISHED), key=lambda p: p.confidence),
-        sorted((p for p in losses if p.balance < 0), key=lambda p: p.balance),
-        sorted((p for p in held if p.balance - p.exposure < floor), key=lambda p: -p.last_observed_at),
-    )
-    return Outliers(*[list(map(views.user, profiles)) for profiles in lists])
+async def ranked(
+    session: Session, game: LiveGame, ranking: Ranking, page: int, folds: Folds
+) -> tuple[list[Listed], bool]:
+    """A page of users, and whether another follows."""
+    ids = await population.ranked(session, game.id, ranking, (page - 1) * LISTED, LISTED + 1)
+    return await look_up(session, game, ids[:LISTED], ranking, folds), len(ids) > LISTED
 
 
-async def identify(session: Session, game: LiveGame, text: str) -> str | None:
-    """The user with this id, or else with this id less the spaces around it."""
-    rows = await session.find(queries.PROFILES, [(game.id, text), (game.id, text.strip())])
-    return max((row[1] for row in rows), key=len, default=None)
+async def search(
+    session: Session, game: LiveGame, prefixes: Sequence[str], first: str, folds: Folds
+) -> tuple[str, list[Listed], str | None]:
+    """The first prefix that some id starts with, those users from the id `first` on, and the next page's."""
+    for prefix in prefixes:
+        following = await population.ids_from(session, game.id, max(prefix, first), LISTED + 1)
+        if ids := [user_id for user_id in following if user_id.startswith(prefix)]:
+            break
+    users = await look_up(session, game, ids[:LISTED], None, folds)
+    return prefix, users, ids[LISTED] if len(ids) > LISTED else None
 
 
-async def search(session: Session, game: LiveGame, prefix: str, first: str) -> tuple[list[User], str | None]:
-    """Users whose id starts with `prefix`, from the id `first` on, and the first id of the next page."""
-    rows = await session.fetch(
-        console_queries.USERS_FROM, the_game_id=game.id, first=max(prefix, first), limit=FOUND + 1
-    )
-    users = [views.user(Profile(*row)) for row in rows if row[1].startswith(prefix)]
-    return users[:FOUND], users[FOUND].user_id if len(users) > FOUND else None
+async def _stored_and_current(
+    session: Session, game: LiveGame, ids: Sequence[str], folds: Folds
+) -> AsyncIterator[tuple[Profile, Listed]]:
+    """A user who needs a refold is left to the background."""
+    step, pace = max(1, STEP_BYTES // game.state_bytes), Pace()
+    for start in range(0, len(ids), step):
+        found = await profiles.find(session, [(game.id, user_id) for user_id in ids[start : start + step]])
+        stored = [replace(profile, state=b"") for profile in found]
+        usable = [profile for profile in found if not game.is_outdated(profile)]
+        now = (await bring_up_to_date(session, [game], usable, folds)).now
+        for before, profile in zip(stored, found, strict=True):
+            confidence: float | None = profile.confidence
+            if not game.is_outdated(profile):
+                advice.summarise(game, profile, now)
+                confidence = profile.confidence or confidence_in(
+                    game.scorer_for(profile.user_id), profile.state
+                )
+            yield before, Listed(profile.user_id, confidence, replace(profile, state=b""))
+            if pace.is_due():
+                await pace.rest()

@@ -1,119 +1,105 @@
-"""The pages, as HTML. Every value is escaped, and none becomes a style or a script."""
+"""The pages: what each reads, and the template that shows it."""
 
 import asyncio
-import hashlib
-import shlex
-from functools import cache
+import re
+from contextlib import suppress
 from http import HTTPStatus
-from importlib.resources import files
-from typing import Any
 
-import jinja2
+from prudent.console import game_summary, timeline_chart, user_summary
+from prudent.console.first_steps import FirstSteps
+from prudent.console.paging import Paged
+from prudent.console.rationing import BRIEF, Rations
+from prudent.console.rendering import render
+from prudent.console.user_summary import View
+from prudent.errors import NotFoundError, PrudentError
+from prudent.scoring.engine.catalog import Caller
+from prudent.scoring.engine.live import LiveGame
+from prudent.store.population import Ranking
 
-from prudent.console import charts, formats
-from prudent.errors import PrudentError
-from prudent.explain import explain
-from prudent.scoring import census, dossier, timeline
-from prudent.scoring.catalog import LiveGame
-from prudent.scoring.oversight import Oversight
-
-# Pieces of a page that are rendered before other requests get a turn: about half a millisecond's worth.
-PIECES = 300
-
-
-@cache
-def static(name: str) -> bytes:
-    return files(__package__).joinpath("static", name).read_bytes()
+# What comes along when an id is copied from a spreadsheet, a log or a chat.
+_PADDING = re.compile(r"^[\s\u200b-\u200f\ufeff]+|[\s\u200b-\u200f\ufeff]+$")
+_TITLES = {401: "Sign in", 404: "Not found", 422: "That cannot be shown", 503: "Not available just now"}
 
 
-@cache
-def _templates() -> jinja2.Environment:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        auto_reload=False,
-    )
-    f = formats
-    for function in f.age, f.amount, f.brief, f.confidence, f.counted, f.day, f.exact, f.minute, f.share:
-        environment.filters[function.__name__] = function
-    environment.globals |= {
-        "address": formats.address,
-        "explain": explain,
-        "observe_command": _observe_command,
-        "style_version": hashlib.sha256(static("style.css")).hexdigest()[:12],
-        "BURST": timeline.BURST,
-        "ESTABLISHED": census.ESTABLISHED,
-        "PAGE": dossier.PAGE,
-    }
-    for name in environment.list_templates():
-        environment.get_template(name)
-    return environment
+class Pages:
+    """The console as one caller may see it."""
 
+    def __init__(self, rations: Rations, caller: Caller) -> None:
+        self._rations, self._caller, self._folds = rations, caller, rations.service.folds
 
-def _observe_command(game: LiveGame) -> str:
-    """Fit to paste into a shell, whatever the game's names are."""
-    rules = game.scorer.game
-    response = next(response for response in rules.responses if response != rules.hostile)
-    flags = [f"--offer={rules.offers[-1]}", f"--game={game.name}"]
-    words = [*flags, "--", "alice", response] if response.startswith("-") else ["alice", response, *flags]
-    return shlex.join(["prudent", "observe", *words])
+    async def games(self, first_steps: FirstSteps) -> str:
+        listed = []
+        for game in await self._rations.games(self._caller):
+            with suppress(NotFoundError):  # deleted meanwhile
+                listed.append((game, await self._rations.scan(self._caller, game, game_summary.count)))
+        return await render("games.html", games=listed, first_steps=first_steps)
 
+    async def game(self, name: str, first_steps: FirstSteps) -> str:
+        game = await self._open(name)
+        counted = await self._rations.scan(self._caller, game, game_summary.count)
+        ids = await self._rations.scan(self._caller, game, game_summary.shortlist)
+        shortlists = {
+            ranking: await self._rations.read(
+                self._caller, name, game_summary.look_up, found, ranking, self._folds
+            )
+            for ranking, found in ids.value.items()
+        }
+        return await render(
+            "game.html",
+            live=game,
+            counted=counted.value,
+            age=max(counted.seconds, ids.seconds),
+            shortlists={ranking: users[: game_summary.SHORTLISTED] for ranking, users in shortlists.items()},
+            first_steps=first_steps,
+        )
 
-async def _render(template: str, **values: Any) -> str:
-    # The first call compiles the templates, which takes too long for the event loop.
-    environment = _templates() if _templates.cache_info().currsize else await asyncio.to_thread(_templates)
-    pieces = []
-    for piece in environment.get_template(template).generate(values):
-        pieces.append(piece)
-        if len(pieces) % PIECES == 0:
+    async def model(self, name: str) -> str:
+        return await render("model.html", live=await self._open(name))
+
+    async def ranking(self, name: str, ranking: Ranking, number: int) -> str:
+        game = await self._open(name)
+        long = await self._rations.is_large(self._caller, game)
+        users, has_more = await self._rations.read(
+            self._caller, name, game_summary.ranked, ranking, number, self._folds, long=long
+        )
+        return await render("users.html", live=game, ranking=ranking, page=Paged(users, number, has_more))
+
+    async def search(self, name: str, typed: str, first: str) -> tuple[str | None, str]:
+        """The only match if it is the whole id, and else a page of the matches."""
+        game, bare = await self._open(name), _PADDING.sub("", typed)
+        prefix, users, following = await self._rations.read(
+            self._caller, name, game_summary.search, list(dict.fromkeys([typed, bare])), first, self._folds
+        )
+        if not first and [user.user_id for user in users] == [prefix]:
+            return prefix, ""
+        page = Paged(users, 1, following is not None)
+        return None, await render(
+            "users.html", live=game, ranking=None, page=page, prefix=prefix, first=first, following=following
+        )
+
+    async def user(self, name: str, user_id: str, view: View) -> str:
+        game = await self._open(name)
+        profile = await self._rations.read(self._caller, name, user_summary.find, user_id)
+        long = profile.arrivals * game.weight > BRIEF
+        found = await self._rations.read(
+            self._caller, name, user_summary.read, user_id, view, self._folds, long=long
+        )
+        spans = [found.whole] if found.whole else []
+        if spans and found.whole[0].size > 1:
+            spans.append([step for step, _ in found.page])
+        drawn = []
+        for stretches in spans:
             await asyncio.sleep(0)
-    return "".join(pieces)
+            drawn.append(timeline_chart.draw(stretches, found.game.scorer, found.loss_limit))
+        return await render(
+            "user.html", live=found.game, user_id=user_id, user=found, timelines=drawn, view=view
+        )
 
-
-async def games(oversight: Oversight) -> str:
-    return await _render("games.html", games=await oversight.games())
-
-
-async def game(oversight: Oversight, name: str) -> str:
-    live, (totals, age), outliers = await oversight.game(name)
-    return await _render("game.html", name=name, live=live, totals=totals, age=age, outliers=outliers)
-
-
-async def search(oversight: Oversight, name: str, prefix: str, first: str) -> str:
-    users, following = await oversight.search(name, prefix, first)
-    return await _render("search.html", name=name, prefix=prefix, users=users, following=following)
-
-
-async def user(
-    oversight: Oversight, name: str, user_id: str, until: int | None, decided_before: int | None
-) -> str:
-    found = await oversight.user(name, user_id, until, decided_before)
-    spans = [found.whole] if found.whole else []
-    if spans and found.whole[0].size > 1:
-        spans.append([step for step, _ in found.page])
-    drawn = []
-    for stretches in spans:
-        await asyncio.sleep(0)
-        drawn.append(charts.timeline(stretches, found.game.scorer))
-    return await _render(
-        "user.html",
-        name=name,
-        user_id=user_id,
-        dossier=found,
-        timelines=drawn,
-        decided_before=decided_before,
-    )
+    async def _open(self, name: str) -> LiveGame:
+        return (await self._rations.service.games()).open(name, self._caller)
 
 
 async def problem(error: PrudentError, name: str | None) -> str:
     """`name` is the game that was asked for, if any."""
-    title = {404: "Not found", 422: "That cannot be shown", 503: "Not available just now"}.get(error.status)
-    return await _render(
-        "problem.html",
-        error=error,
-        title=title or HTTPStatus(error.status).phrase,
-        name=name if error.code == "unknown_user" else None,
-    )
+    title = _TITLES.get(error.status) or HTTPStatus(error.status).phrase
+    return await render("problem.html", error=error, title=title, asked=name)

@@ -1,6 +1,6 @@
-"""What the console reads, rationed so that looking never crowds out scoring.
+"""The console's reads, rationed so that looking never crowds out scoring.
 
-It uses two connections at most: one for brief reads, and one on which long reads take turns.
+They use two connections at most: one for brief reads, and one on which long reads take turns.
 """
 
 import asyncio
@@ -9,16 +9,16 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from prudent.errors import NotFoundError, UnavailableError
-from prudent.schemas.replies import User
-from prudent.scoring import census, dossier
-from prudent.scoring.catalog import LiveGame
-from prudent.scoring.census import Outliers, Totals
+from prudent.errors import UnavailableError
+from prudent.scoring.engine.catalog import SYSTEM, Caller
+from prudent.scoring.engine.folds import Folds
+from prudent.scoring.engine.live import LiveGame
 from prudent.scoring.service import Service
+from prudent.store import population
 from prudent.store.backends.session import Session
 
 T = TypeVar("T")
-Scan = Callable[[Session, LiveGame], Awaitable[T]]
+Scan = Callable[[Session, LiveGame, Folds], Awaitable[T]]
 
 # A read of up to this many users, or rows of one user, is brief. Its result is never kept.
 BRIEF = 5000
@@ -42,65 +42,56 @@ class _Kept:
     renewal: asyncio.Task[None] | None = None
 
 
-class Oversight:
+class Rations:
+    """One for each worker."""
+
     def __init__(self, service: Service) -> None:
-        self._service = service
+        self.service = service
         self._brief, self._long = asyncio.Lock(), asyncio.Lock()
         self._kept: dict[tuple[int, int, Scan[Any]], _Kept] = {}
-        self._dossiers = dossier.Dossiers()
 
-    async def games(self) -> list[tuple[LiveGame, Aged[Totals]]]:
-        listed = []
-        for _, game in sorted((await self._service.games()).items()):
-            try:
-                listed.append((game, await self._scan(game, census.add_up)))
-            except NotFoundError:
-                continue  # deleted meanwhile
-        return listed
+    async def games(self, caller: Caller) -> list[LiveGame]:
+        games = await self.service.games()
+        games.confirm(caller)
+        return [games[name] for name in sorted(games) if caller.sees(name)]
 
-    async def game(self, name: str) -> tuple[LiveGame, Aged[Totals], Outliers[User]]:
-        """The age is that of the totals, or of the choice of outliers if that is older."""
-        game = (await self._service.games())[name]
-        totals, ids = await self._scan(game, census.add_up), await self._scan(game, census.find_outliers)
-        outliers = await self._read(self._brief, name, census.look_up, ids.value)
-        return game, Aged(totals.value, max(totals.seconds, ids.seconds)), outliers
-
-    async def identify(self, name: str, text: str) -> str | None:
-        return await self._read(self._brief, name, census.identify, text)
-
-    async def search(self, name: str, prefix: str, first: str) -> tuple[list[User], str | None]:
-        return await self._read(self._brief, name, census.search, prefix, first)
-
-    async def user(
-        self, name: str, user_id: str, until: int | None, decided_before: int | None
-    ) -> dossier.Dossier:
-        profile = await self._read(self._brief, name, dossier.find, user_id)
-        turn = self._long if profile.arrivals > BRIEF else self._brief
-        return await self._read(turn, name, self._dossiers.read, user_id, until, decided_before)
-
-    async def _read(
-        self, turn: asyncio.Lock, name: str, work: Callable[..., Awaitable[T]], *arguments: Any
+    async def read(
+        self,
+        caller: Caller,
+        name: str,
+        work: Callable[..., Awaitable[T]],
+        *arguments: Any,
+        long: bool = False,
     ) -> T:
+        """Run `work(session, game, *arguments)` on one moment of the database, once it has its turn."""
+
+        async def read(session: Session) -> T:
+            games = await self.service.catalog.current(session)
+            return await work(session, games.open(name, caller), *arguments)
+
+        turn = self._long if long else self._brief
         try:
-            async with asyncio.timeout(WAIT_SECONDS if turn is self._long else self._patience):
+            async with asyncio.timeout(WAIT_SECONDS if long else 2 * self.service.database.backend.timeout):
                 await turn.acquire()
         except TimeoutError:
             raise UnavailableError("overloaded", "The console is busy with other pages") from None
         try:
-            return await self._service.read(name, work, *arguments)
+            return await self.service.database.read(read)
         finally:
             turn.release()
 
-    @property
-    def _patience(self) -> float:
-        return 2 * self._service.database.backend.timeout
+    async def is_large(self, caller: Caller, game: LiveGame) -> bool:
+        return await self.read(
+            caller, game.name, lambda session, _: population.exceeds(session, game.id, BRIEF // game.weight)
+        )
 
-    async def _scan(self, game: LiveGame, scan: Scan[T]) -> Aged[T]:
-        if not await self._read(self._brief, game.name, census.has_more_users, BRIEF):
-            return Aged(await self._read(self._brief, game.name, scan))
-        live = {(other.id, other.revision) for other in self._service.catalog.cached.values()}
+    async def scan(self, caller: Caller, game: LiveGame, scan: Scan[T]) -> Aged[T]:
+        """A read of all of a game's users, or for a large game a recent one."""
+        if not await self.is_large(caller, game):
+            return Aged(await self.read(caller, game.name, scan, self.service.folds))
+        live = {(other.id, other.changed_at) for other in self.service.catalog.cached.values()}
         self._kept = {key: kept for key, kept in self._kept.items() if key[:2] in live}
-        kept = self._kept.setdefault((game.id, game.revision, scan), _Kept())
+        kept = self._kept.setdefault((game.id, game.changed_at, scan), _Kept())
         age = time.monotonic() - kept.taken_at
         if age > kept.good_for:
             if kept.renewal is None or kept.renewal.done():
@@ -112,9 +103,10 @@ class Oversight:
         return Aged(kept.value, time.monotonic() - kept.taken_at)
 
     async def _renew(self, kept: _Kept, game: LiveGame, scan: Scan[Any]) -> None:
+        # Callers share this, so it runs as none of them, and has no refusal to pass on that names other games.
         async def timed(session: Session, current: LiveGame) -> None:
             started = time.monotonic()
-            kept.value = await scan(session, current)
+            kept.value = await scan(session, current, self.service.folds)
             kept.taken_at, kept.good_for = started, KEPT_PER_SECOND * (time.monotonic() - started)
 
-        await self._read(self._long, game.name, timed)
+        await self.read(SYSTEM._replace(games=frozenset([game.name])), game.name, timed, long=True)

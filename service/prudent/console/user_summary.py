@@ -1,125 +1,175 @@
 """All that the console shows of one user, read at one moment."""
 
-from dataclasses import dataclass, replace
+import heapq
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, NamedTuple
 
-from prudent.core import money
+from prudent.console import next_response
+from prudent.console.next_response import NextResponse
+from prudent.console.paging import Paged
+from prudent.console.timeline import Stretch, Timeline
+from prudent.core.features import Values
+from prudent.core.fields import FOREVER, NEVER
+from prudent.core.game import Game
 from prudent.errors import NotFoundError, quoted
-from prudent.schemas.replies import DecisionItem, Observation, Recommendation
-from prudent.scoring import folding, timeline, views
-from prudent.scoring.catalog import LiveGame
-from prudent.scoring.timeline import Stretch
-from prudent.store import console_queries, queries
+from prudent.schemas.replies import DecisionItem, Observation, Override, Recommendation, Replaced
+from prudent.scoring.engine import advice, presenting
+from prudent.scoring.engine.folds import Folds
+from prudent.scoring.engine.ledger import Ledger
+from prudent.scoring.engine.live import LiveGame
+from prudent.scoring.engine.reader import bring_up_to_date
+from prudent.store import log, profiles, user_record
 from prudent.store.backends.session import Session
-from prudent.store.rows import FOREVER, DecisionRow, ObservationRow, Profile, clock
+from prudent.store.rows import START, ObservationRow, Profile, UserKey, to_time
 
 PAGE = 100
 LISTED = 20
-TIMELINES_KEPT = 32
+READ = 100
+
+
+class View(NamedTuple):
+    """Which part of each list to show."""
+
+    until: int | None = None  # the number of the last observation
+    decisions: int = 1
+    corrections: int = 1
+    settle: str | None = None  # the id of the decision that the next response answers
+
+    def changed(self, **changes: Any) -> dict[str, Any]:
+        """The query of a link to another part of one list, which leaves the others as they are."""
+        query = self._replace(**changes)._asdict()
+        return {name: value for name, value in query.items() if value != self._field_defaults[name]}
+
+
+class Change(NamedTuple):
+    """One correction."""
+
+    id: str
+    observed_at: datetime
+    was: Replaced
+    became: tuple[str, float | None] | None  # a response and a payoff, or void
+
+
+class Decided(NamedTuple):
+    decision: DecisionItem
+    rules: Game  # as they were then
+
+
+class Known(NamedTuple):
+    """The features that came with a request."""
+
+    at: datetime
+    id: str
+    values: Values
 
 
 @dataclass
-class Dossier:
+class UserSummary:
     game: LiveGame
+    rules: Game
+    """As this user's arm plays it."""
     recommendation: Recommendation
-    what_ifs: dict[str, Recommendation]
-    """What would follow each response to the current offer."""
+    last_response: str | None
+    loss_limit: float
+    override: Override | None
+    now: datetime
+    features: Known | None
+    next: NextResponse
     whole: list[Stretch]
     """The whole log, thinned if it is long."""
     page: list[tuple[Stretch, Observation]]
     """Some of the log, row by row."""
-    decisions: list[DecisionItem]
-    older_decisions: int | None
-    corrected: list[Observation]
+    decisions: Paged[Decided]
+    corrections: Paged[Change]
 
 
 async def find(session: Session, game: LiveGame, user_id: str) -> Profile:
-    for row in await session.find(queries.PROFILES, [(game.id, user_id)]):
-        return Profile(*row)
+    if profile := await profiles.get(session, game.id, user_id):
+        return profile
     raise NotFoundError("unknown_user", f"{game.name} has no user {quoted(user_id)}", field="user_id")
 
 
-class Dossiers:
-    """Keeps the latest thinned timelines, so that another look folds only what is new."""
+async def read(session: Session, game: LiveGame, user_id: str, view: View, folds: Folds) -> UserSummary:
+    profile, user = await find(session, game, user_id), (game.id, user_id)
+    length = profile.observations
+    if profile.arrivals > length:  # the rest are decisions or void
+        length = await user_record.log_length(session, user)
+    timeline = Timeline(session, game, profile, length)
+    whole = await timeline.whole(folds)
+    last = min(max(view.until or FOREVER, PAGE), length)
+    steps = await timeline.row_by_row(max(0, last - PAGE), last)
+    rows = await log.of_user(session, user, steps[0].start.position, len(steps)) if steps else []
 
-    def __init__(self) -> None:
-        self._timelines: dict[tuple[int, int, str, int, int], list[Stretch]] = {}
-
-    async def read(
-        self, session: Session, game: LiveGame, user_id: str, until: int | None, decided_before: int | None
-    ) -> Dossier:
-        """The page ends at the log's row number `until`, or else at its last."""
-        profile, now = await find(session, game, user_id), clock()
-        user = {"the_game_id": game.id, "the_user_id": user_id}
-        whole = await self._whole(session, game, profile)
-        if whole:  # just folded by today's model, which the stored state may not have caught up with
-            profile.state = whole[-1].end.state
-        else:
-            folding.reset(game, profile)
-        if profile.lapses_at <= now:
-            await folding.recount_exposure(session, profile, now)
-        recommendation = views.recommendation(game, profile)
-
-        rows = await session.fetch(
-            console_queries.LATEST_DECISIONS, **user, before=decided_before or FOREVER, limit=LISTED + 1
-        )
-        decisions = [DecisionRow(*row) for row in rows]
-        corrected = []
-        if any(stretch.corrected for stretch in whole):
-            corrected = await session.fetch(console_queries.LATEST_CORRECTED, **user, limit=LISTED)
-        return Dossier(
-            game,
-            recommendation,
-            {name: _what_if(game, profile, recommendation.offer, name) for name in recommendation.profile},
-            whole,
-            await _page(session, game, user_id, whole, until) if whole else [],
-            [views.decision_item(row, now) for row in decisions[:LISTED]],
-            decisions[LISTED - 1].arrival if len(decisions) > LISTED else None,
-            [views.observation(ObservationRow(*row)) for row in corrected],
-        )
-
-    async def _whole(self, session: Session, game: LiveGame, profile: Profile) -> list[Stretch]:
-        user_id, length = profile.user_id, profile.observations
-        if profile.arrivals > length:  # the rest are decisions or void
-            [(length,)] = await session.fetch(
-                console_queries.LOG_LENGTH, the_game_id=game.id, the_user_id=user_id
-            )
-        width = timeline.width_for(length)
-        # A late observation, a correction, an erasure or a change of the game makes this a different key.
-        key = game.id, game.revision, user_id, profile.edition, width
-        kept = self._timelines.pop(key, [])[: length // width]
-        mark = kept[-1].end if kept else timeline.origin(game)
-        whole = kept + await timeline.follow(session, game, user_id, mark, until=length, width=width)
-        if width > 1:
-            self._timelines[key] = whole[: length // width]  # full stretches never change
-            if len(self._timelines) > TIMELINES_KEPT:
-                del self._timelines[next(iter(self._timelines))]
-        return whole
-
-
-async def _page(
-    session: Session, game: LiveGame, user_id: str, whole: list[Stretch], until: int | None
-) -> list[tuple[Stretch, Observation]]:
-    last = min(max(until or FOREVER, PAGE), whole[-1].end.number)
-    skipped, width = max(0, last - PAGE), whole[0].size
-    mark = whole[skipped // width].start
-    for stretch in await timeline.follow(session, game, user_id, mark, until=skipped, width=width):
-        mark = stretch.end
-    steps = await timeline.follow(session, game, user_id, mark, until=last, width=1)
-    rows = await session.fetch(
-        queries.USER_LOG,
-        the_game_id=game.id,
-        the_user_id=user_id,
-        after_observed_at=mark.position[0],
-        after_arrival=mark.position[1],
-        limit=len(steps),
+    ledger = await bring_up_to_date(session, [game], [profile], folds)
+    recommendation, _ = await ledger.recommend(game, user_id, advice.Question(explain=True))
+    decided = await _decisions(ledger, game, profile, view.decisions)
+    page = list(zip(steps, map(presenting.observation, rows), strict=True))
+    return UserSummary(
+        game,
+        game.scorer_for(user_id).game,
+        recommendation,
+        next((stretch.last_response for stretch in reversed(whole) if stretch.last_response), None),
+        advice.loss_limit(game, profile, ledger.now),
+        presenting.override(user_id, profile.override) if profile.override else None,
+        to_time(ledger.now),
+        _latest_features([row for row, _ in decided.items], [row for _, row in page]),
+        await next_response.work_out(ledger, game, profile, recommendation.offer, view.settle),
+        whole,
+        page,
+        decided,
+        await _corrections(session, user, whole, view.corrections),
     )
-    return [(step, views.observation(ObservationRow(*row))) for step, row in zip(steps, rows, strict=True)]
 
 
-def _what_if(game: LiveGame, profile: Profile, offer: str | None, response: str) -> Recommendation:
-    payoff = None if offer is None else game.scorer.price(offer, response)
-    state = folding.thaw(profile.state)
-    game.scorer.learn(state, response)
-    balance = money.add(profile.balance, payoff or 0.0)
-    after = replace(profile, state=state.tobytes(), observations=profile.observations + 1, balance=balance)
-    return views.recommendation(game, after)
+def _latest_features(decided: list[DecisionItem], observed: list[Observation]) -> Known | None:
+    known = [Known(row.offered_at, row.id, row.features) for row in reversed(observed) if row.features]
+    known += (Known(row.decided_at, row.id, row.features) for row in decided if row.features)
+    return max(known, key=lambda features: features.at, default=None)
+
+
+async def _decisions(ledger: Ledger, game: LiveGame, profile: Profile, number: int) -> Paged[Decided]:
+    """Those that wait for an outcome come first."""
+    if profile.last_decided_at == NEVER:
+        return Paged.of_total(0, LISTED, number)
+    session, user = ledger.session, (profile.game_id, profile.user_id)
+    unsettled, total = await user_record.count_decisions(session, user)
+    page: Paged[Decided] = Paged.of_total(total, LISTED, number)
+    skipped, rows = (page.number - 1) * LISTED, []
+    if skipped < unsettled:
+        rows = await user_record.latest_decisions(session, user, skipped, LISTED, unsettled=True)
+    if room := LISTED - len(rows):
+        rows += await user_record.latest_decisions(
+            session, user, max(0, skipped - unsettled), room, unsettled=False
+        )
+    for row in rows:
+        decision = presenting.decision_item(ledger.decisions.get((*user, row.id), row), ledger.now)
+        rules = (await game.scorer_at(session, row.revision)).game
+        page.items.append(
+            Decided(decision, rules.trial_arm() if decision.recommendation.arm == "trial" else rules)
+        )
+    return page
+
+
+async def _corrections(session: Session, user: UserKey, whole: list[Stretch], number: int) -> Paged[Change]:
+    """By when they were made, which no index has, so each corrected row is read."""
+    latest: list[Change] = []
+    total, left = 0, sum(stretch.corrected for stretch in whole)
+    after = next((stretch.start.position for stretch in whole if stretch.corrected), START)
+    while left > 0 and (rows := await user_record.corrected(session, user, after, min(left, READ))):
+        changes = [change for row in reversed(rows) for change in _changes(row)]
+        latest = heapq.nlargest(number * LISTED, changes + latest, key=lambda change: change.was.corrected_at)
+        total, left, after = total + len(changes), left - len(rows), (rows[-1].observed_at, rows[-1].arrival)
+    page: Paged[Change] = Paged.of_total(total, LISTED, number)
+    page.items = latest[(page.number - 1) * LISTED :]
+    return page
+
+
+def _changes(row: ObservationRow) -> list[Change]:
+    """The newest first."""
+    now = presenting.observation(row)
+    changes, became = [], None if now.void else (now.response, now.payoff)
+    for old in reversed(now.replaced):
+        changes.append(Change(now.id, now.observed_at, old, became))
+        became = old.response, old.payoff
+    return changes

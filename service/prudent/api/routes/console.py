@@ -1,20 +1,26 @@
 """The console's pages."""
 
+import re
 from collections.abc import Awaitable, Callable
 from functools import cache
 from typing import Annotated, TypeVar
 
-from fastapi import Query
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from fastapi import Header, Query
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from prudent.api.access import Access
 from prudent.api.replies import Reply, problem_reply
-from prudent.api.routing import Routes, Scoring
-from prudent.console import formats, pages
+from prudent.api.routing import Calling, Routes, Scoring
+from prudent.console import formats, pages, rendering
+from prudent.console.first_steps import DEFAULT_URLS, FirstSteps
+from prudent.console.rationing import Rations
+from prudent.console.user_summary import View
 from prudent.core.fields import expecting
 from prudent.errors import NotFoundError, PrudentError, from_validation
 from prudent.schemas.values import Id, UserId
-from prudent.scoring.oversight import Oversight
+from prudent.scoring.engine.catalog import Caller
+from prudent.scoring.service import Service
+from prudent.store.population import Ranking
 
 routes = Routes("Console")
 
@@ -33,7 +39,9 @@ HEADERS = [
 ]
 STATIC_HEADERS = [(b"x-content-type-options", b"nosniff"), (b"cache-control", b"private, max-age=86400")]
 
-_oversight = cache(Oversight)  # one for each worker's service
+_HOST = re.compile(r"[\w.:\[\]-]{1,255}", re.ASCII)
+
+_rations = cache(Rations)  # one for each worker's service
 
 
 class Unchecked(BaseModel):
@@ -51,19 +59,35 @@ Form = Annotated[Unchecked, Query()]
 Ordinal = Annotated[int, Field(ge=1, lt=2**53), expecting("a whole number, 1 or more")]
 
 
-class Search(BaseModel):
-    id: Id = ""
+PageNumber = Annotated[int, Field(ge=1, le=10**8), expecting("a page number, 1 or more")]
+Sent = Annotated[str | None, Header()]
+
+
+class Numbered(BaseModel):
+    page: PageNumber = 1
+
+
+class Search(Numbered):
+    # No id holds a tab or a line break, but a paste from a spreadsheet does.
+    id: Annotated[Id, BeforeValidator(lambda text: re.sub(r"[\t\r\n]", " ", text))] = ""
     first: Id = ""
+    list: Ranking | None = None
 
 
 class UserView(BaseModel):
     user_id: UserId
     until: Ordinal | None = None
-    decided_before: Ordinal | None = None
+    decisions: PageNumber = 1
+    corrections: PageNumber = 1
+    settle: Id | None = None
 
 
 def _html(text: str) -> Reply:
     return Reply(200, text.encode(), b"text/html; charset=utf-8", HEADERS)
+
+
+def _redirect(*segments: str) -> Reply:
+    return Reply(303, headers=[*HEADERS, (b"location", formats.address(*segments).encode())])
 
 
 async def _error_page(error: PrudentError, game: str | None) -> Reply:
@@ -71,46 +95,84 @@ async def _error_page(error: PrudentError, game: str | None) -> Reply:
     return _html(await pages.problem(error, game))._replace(status=error.status, headers=headers)
 
 
-def _page(path: str) -> Callable[[Page], Page]:
-    return routes.add("GET", path, Access.OVERSEE, error_page=_error_page, include_in_schema=False)
+def _page(path: str, access: Access = Access.OVERSEE) -> Callable[[Page], Page]:
+    return routes.add("GET", path, access, error_page=_error_page, include_in_schema=False)
+
+
+def _pages(service: Service, caller: Caller) -> pages.Pages:
+    return pages.Pages(_rations(service), caller)
+
+
+def _first_steps(caller: Caller, host: str | None, scheme: str | None) -> FirstSteps:
+    host = (host or "").partition(",")[0].strip()
+    url = f"{'https' if (scheme or '').startswith('https') else 'http'}://{host}"
+    return FirstSteps(url if _HOST.fullmatch(host) else DEFAULT_URLS[0], needs_key=not caller.keyless)
 
 
 @_page("/")
-async def games_page(service: Scoring) -> Reply:
-    return _html(await pages.games(_oversight(service)))
+async def games_page(
+    service: Scoring,
+    caller: Calling,
+    host: Sent = None,
+    x_forwarded_host: Sent = None,
+    x_forwarded_proto: Sent = None,
+) -> Reply:
+    first_steps = _first_steps(caller, x_forwarded_host or host, x_forwarded_proto)
+    return _html(await _pages(service, caller).games(first_steps))
 
 
 @_page("/games/{game}")
-async def game_page(service: Scoring, game: str) -> Reply:
-    return _html(await pages.game(_oversight(service), game))
+async def game_page(
+    service: Scoring,
+    caller: Calling,
+    game: str,
+    host: Sent = None,
+    x_forwarded_host: Sent = None,
+    x_forwarded_proto: Sent = None,
+) -> Reply:
+    first_steps = _first_steps(caller, x_forwarded_host or host, x_forwarded_proto)
+    return _html(await _pages(service, caller).game(game, first_steps))
+
+
+@_page("/games/{game}/model")
+async def model_page(service: Scoring, caller: Calling, game: str) -> Reply:
+    return _html(await _pages(service, caller).model(game))
 
 
 @_page("/games/{game}/users")
-async def search_page(service: Scoring, game: str, query: Form) -> Reply:
-    """Goes straight to a user whose whole id was given, also if it was pasted with spaces around it."""
-    wanted, oversight = query.read_as(Search), _oversight(service)
-    if user_id := not wanted.first and await oversight.identify(game, wanted.id):
-        location = formats.address("games", game, "users", user_id)
-        return Reply(303, headers=[*HEADERS, (b"location", location.encode()), (b"content-length", b"0")])
-    return _html(await pages.search(oversight, game, wanted.id, wanted.first))
+async def users_page(service: Scoring, caller: Calling, game: str, query: Form) -> Reply:
+    wanted, console = query.read_as(Search), _pages(service, caller)
+    if wanted.list:
+        return _html(await console.ranking(game, wanted.list, wanted.page))
+    user_id, page = await console.search(game, wanted.id, wanted.first)
+    return _html(page) if user_id is None else _redirect("games", game, "users", user_id)
 
 
 @_page("/games/{game}/users/{user_id:path}")
-async def user_page(service: Scoring, game: str, user_id: str, query: Form) -> Reply:
-    view = query.read_as(UserView, user_id=user_id)
-    return _html(await pages.user(_oversight(service), game, user_id, view.until, view.decided_before))
+async def user_page(service: Scoring, caller: Calling, game: str, user_id: str, query: Form) -> Reply:
+    if not user_id:
+        return _redirect("games", game, "users")
+    view = query.read_as(UserView, user_id=user_id).model_dump(exclude={"user_id"})
+    return _html(await _pages(service, caller).user(game, user_id, View(**view)))
 
 
 @_page("/games{rest:path}")
 async def no_page(service: Scoring, rest: str) -> Reply:
+    if rest in ("", "/"):
+        return _redirect()
+    if rest.startswith("/") and rest.endswith("/"):
+        return _redirect("games", *rest.strip("/").split("/"))
     raise NotFoundError("unknown_route", "The console has no page at this address")
 
 
-@_page("/console/style.css")
+# These two hold no data, and the page that asks for a key needs them.
+
+
+@_page("/console/style.css", Access.PROBE)
 async def stylesheet(service: Scoring) -> Reply:
-    return Reply(200, pages.static("style.css"), b"text/css; charset=utf-8", STATIC_HEADERS)
+    return Reply(200, rendering.static("style.css"), b"text/css; charset=utf-8", STATIC_HEADERS)
 
 
-@_page("/console/icon.svg")
+@_page("/console/icon.svg", Access.PROBE)
 async def icon(service: Scoring) -> Reply:
-    return Reply(200, pages.static("icon.svg"), b"image/svg+xml", STATIC_HEADERS)
+    return Reply(200, rendering.static("icon.svg"), b"image/svg+xml", STATIC_HEADERS)

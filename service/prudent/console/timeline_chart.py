@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from prudent.console import formats
+from prudent.console.timeline import BURST, Stretch
 from prudent.core.scorer import Scorer
-from prudent.scoring.timeline import BURST, Stretch
 from prudent.store.rows import to_time
 
 MAX_LANES = 6
@@ -50,7 +50,7 @@ class Spot(NamedTuple):
     row: int
 
 
-class Timeline(NamedTuple):
+class Chart(NamedTuple):
     width: int
     thinning: int
     is_excerpt: bool
@@ -63,7 +63,7 @@ class Timeline(NamedTuple):
     spots: list[Spot]
 
 
-def timeline(stretches: Sequence[Stretch], scorer: Scorer) -> Timeline:
+def draw(stretches: Sequence[Stretch], scorer: Scorer, loss_limit: float) -> Chart:
     width, thinning = max(NARROWEST, len(stretches)), stretches[0].size
     hostile = scorer.game.hostile
     responses = _lanes([s.responses for s in stretches], scorer.responses.names, hostile)
@@ -71,14 +71,16 @@ def timeline(stretches: Sequence[Stretch], scorer: Scorer) -> Timeline:
         bursts = _bars(stretch.burst / BURST for stretch in stretches)
         responses = [lane._replace(bursts=bursts) if lane.hostile else lane for lane in responses]
     start = stretches[0].start
-    return Timeline(
+    return Chart(
         width,
         thinning,
         start.number > 0,
         responses,
         _lanes([s.offers for s in stretches], scorer.offers.names),
-        _curve(start.confidence, [(s.end.confidence, *s.confidences) for s in stretches], [0, 1, 0.5]),
-        _balance(stretches, scorer.limit),
+        _curve(
+            start.confidence or 0, [(s.end.confidence or 0, *s.confidences) for s in stretches], [0, 1, 0.5]
+        ),
+        _balance(stretches, loss_limit),
         _bars(bool(s.corrected) for s in stretches),
         _ticks(stretches, width),
         [_spot(stretch, hostile) for stretch in stretches],

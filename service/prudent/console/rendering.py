@@ -1,0 +1,76 @@
+"""Templates into HTML. Every value is escaped, and none becomes a style or a script."""
+
+import asyncio
+import hashlib
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+import jinja2
+
+from prudent import explain
+from prudent.console import formats, model_words, timeline, user_summary
+from prudent.scoring.engine.pace import Pace
+from prudent.store import population
+from prudent.store.rows import to_time
+
+_FORMATS = (
+    "age",
+    "amount",
+    "brief",
+    "confidence",
+    "counted",
+    "day",
+    "exact",
+    "minute",
+    "share",
+    "signed",
+    "value",
+)
+_pace = Pace()
+
+
+@cache
+def static(name: str) -> bytes:
+    return files(__package__).joinpath("static", name).read_bytes()
+
+
+async def _give_way() -> str:
+    """For a template to call in its long loops, so that scoring goes on."""
+    if _pace.is_due():
+        await _pace.rest()
+    return ""
+
+
+@cache
+def _templates() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+        enable_async=True,
+    )
+    environment.filters |= {name: getattr(formats, name) for name in _FORMATS}
+    environment.filters |= {"shares": formats.shares, "time": to_time}
+    environment.globals |= {
+        "address": formats.address,
+        "explain": explain,
+        "give_way": _give_way,
+        "model_words": model_words,
+        "style_version": hashlib.sha256(static("style.css")).hexdigest()[:12],
+        "BURST": timeline.BURST,
+        "ESTABLISHED": population.ESTABLISHED,
+        "PAGE": user_summary.PAGE,
+    }
+    for name in environment.list_templates():
+        environment.get_template(name)
+    return environment
+
+
+async def render(template: str, **values: Any) -> str:
+    # The first call compiles the templates, which takes too long for the event loop.
+    environment = _templates() if _templates.cache_info().currsize else await asyncio.to_thread(_templates)
+    return await environment.get_template(template).render_async(values)
