@@ -75,8 +75,8 @@ def of_limits(game: Game) -> Terms:
         terms = {"Loss limit": "Off: nothing caps what one user can cost."}
     else:
         terms = {
-            "Loss limit": f"An offer is withheld if it could take a user's balance below {exact(-game.limit)}, "
-            "with their open decisions counted as lost."
+            "Loss limit": "An offer is withheld if it could take a user's balance below "
+            f"{exact(-game.limit)}, with their open decisions counted as lost."
         }
     if isinstance(game.on_lapse, Booking):
         fate = f"is booked as {game.on_lapse.book}"

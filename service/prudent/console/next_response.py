@@ -29,11 +29,11 @@ async def work_out(
 ) -> NextResponse:
     """`current` has brought the profile up to date. By default the oldest open decision is settled."""
     decision = await _awaited(current, profile, decision_id)
-    found = NextResponse(decision and presenting.decision(decision, current.now), {})
+    found = NextResponse(presenting.decision(decision, current.now) if decision else None, {})
     user, pace = (game.id, profile.user_id), Pace()
     for response in game.scorer.responses.names:
         ledger = Ledger(current.session, current.games, current.folds)
-        # A void row at the log's end could make this one late, and a late row is stored in order to be folded.
+        # A void row at the log's end could make this one late, and a late row is stored to be folded.
         ledger.profiles[user] = replace(profile, log_ends_at=profile.last_observed_at)
         sent = NewObservation(response=response, offer=offer, learn_only=offer is None)
         if decision:

@@ -103,7 +103,7 @@ class Rations:
         return Aged(kept.value, time.monotonic() - kept.taken_at)
 
     async def _renew(self, kept: _Kept, game: LiveGame, scan: Scan[Any]) -> None:
-        # Callers share this, so it runs as none of them, and has no refusal to pass on that names other games.
+        # Callers share this, so it runs as none of them, and no refusal of it may name another game.
         async def timed(session: Session, current: LiveGame) -> None:
             started = time.monotonic()
             kept.value = await scan(session, current, self.service.folds)
