@@ -16,7 +16,6 @@ from prudent.store.backends.session import Session
 from prudent.store.population import Ranking
 from prudent.store.rows import Profile, clock
 
-SHORTLISTS: tuple[Ranking, ...] = ("least-trusted", "largest-losses", "held")
 SHORTLISTED = 6
 LISTED = 50
 # Of the users whose rows may be out of date, a count looks at this many. The rest count as stored.
@@ -59,11 +58,6 @@ async def count(session: Session, game: LiveGame, folds: Folds) -> Headcount:
             for profile, sign in (stored, -1), (current.profile, 1):
                 counted.add(profile.offer, population.band_of(profile), sign, sign * profile.held)
     return counted
-
-
-async def shortlist(session: Session, game: LiveGame, folds: Folds) -> dict[Ranking, list[str]]:
-    """Ids alone, so that the result can be kept while the users change. Some are spare for that."""
-    return {name: await population.ranked(session, game.id, name, 0, 2 * SHORTLISTED) for name in SHORTLISTS}
 
 
 async def look_up(

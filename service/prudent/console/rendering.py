@@ -9,7 +9,7 @@ from typing import Any
 import jinja2
 
 from prudent import explain
-from prudent.console import formats, model_words, timeline, user_summary
+from prudent.console import earnings, formats, model_words, timeline, user_summary
 from prudent.scoring.engine.pace import Pace
 from prudent.store import population
 from prudent.store.rows import to_time
@@ -61,6 +61,8 @@ def _templates() -> jinja2.Environment:
         "give_way": _give_way,
         "model_words": model_words,
         "style_version": hashlib.sha256(static("style.css")).hexdigest()[:12],
+        "ALL": earnings.ALL,
+        "PERIODS": earnings.PERIODS,
         "BURST": timeline.BURST,
         "ESTABLISHED": population.ESTABLISHED,
         "PAGE": user_summary.PAGE,

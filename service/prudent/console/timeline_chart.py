@@ -5,15 +5,14 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from prudent.console import formats
+from prudent.console.scales import Level, Scale, tick_places
 from prudent.console.timeline import BURST, Stretch
 from prudent.core.scorer import Scorer
 from prudent.store.rows import to_time
 
 MAX_LANES = 6
 NARROWEST = 20  # so that a user's first few observations are marks, not slabs
-TICKS = 5
 FAINTEST = 14  # the height of a bar that is not quite zero
-LABEL_HEIGHT = 16
 
 
 class Lane(NamedTuple):
@@ -23,12 +22,6 @@ class Lane(NamedTuple):
     bars: str
     hostile: bool = False
     bursts: str = ""
-
-
-class Level(NamedTuple):
-    y: float
-    label: str | None
-    is_limit: bool
 
 
 class Curve(NamedTuple):
@@ -128,26 +121,16 @@ def _curve(
     start: float, points: list[tuple[float, float, float]], marked: list[float], limit: float | None = None
 ) -> Curve:
     """Each point is a stretch's last, lowest and highest value. `marked` spans them, the chief first."""
-    low, high = min(start, *marked), max(start, *marked)
-
-    def y(value: float) -> float:
-        return round(100 * (high - value) / (high - low), 1) if low < high else 50
-
-    levels: list[Level] = []
-    for value in dict.fromkeys(marked):
-        if all(abs(y(value) - level.y) >= LABEL_HEIGHT for level in levels):
-            levels.append(Level(y(value), formats.brief(value), value == limit))
-        elif value == limit:
-            levels.append(Level(y(value), None, True))
+    scale = Scale(min(start, *marked), max(start, *marked))
+    y, levels = scale.y, scale.levels(marked, limit)
     line = f"M0 {y(start)}" + "".join(f"L{x + 0.5} {y(last)}" for x, (last, _, _) in enumerate(points))
     band = "".join(f"M{x} {y(lo)}V{y(hi)}h1V{y(lo)}z" for x, (_, lo, hi) in enumerate(points) if lo < hi)
     return Curve(line, band, levels)
 
 
 def _ticks(stretches: Sequence[Stretch], width: int) -> list[Tick]:
-    places = sorted({round(i * (width - 1) / (TICKS - 1)) for i in range(TICKS)})
     ticks = []
-    for x in (place for place in places if place < len(stretches)):
+    for x in (place for place in tick_places(width) if place < len(stretches)):
         stretch = stretches[x]
         number, at = (
             (stretch.end.number, stretch.end.position[0])

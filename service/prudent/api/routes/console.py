@@ -12,6 +12,7 @@ from prudent.api.access import Access
 from prudent.api.replies import Reply, problem_reply
 from prudent.api.routing import Calling, Routes, Scoring
 from prudent.console import formats, pages, rendering
+from prudent.console.earnings import ALL
 from prudent.console.first_steps import DEFAULT_URLS, FirstSteps
 from prudent.console.rationing import Rations
 from prudent.console.user_summary import View
@@ -65,6 +66,18 @@ Sent = Annotated[str | None, Header()]
 
 class Numbered(BaseModel):
     page: PageNumber = 1
+
+
+class Period(BaseModel):
+    days: Annotated[
+        Annotated[int, Field(ge=1, le=ALL)] | None,
+        BeforeValidator(lambda days: ALL if days == "all" else days),
+        expecting('a number of days, or "all"'),
+    ] = None
+
+
+class Resumed(BaseModel):
+    cursor: Id | None = None
 
 
 class Search(Numbered):
@@ -126,17 +139,29 @@ async def game_page(
     service: Scoring,
     caller: Calling,
     game: str,
+    query: Form,
     host: Sent = None,
     x_forwarded_host: Sent = None,
     x_forwarded_proto: Sent = None,
 ) -> Reply:
     first_steps = _first_steps(caller, x_forwarded_host or host, x_forwarded_proto)
-    return _html(await _pages(service, caller).game(game, first_steps))
+    days = query.read_as(Period).days
+    return _html(await _pages(service, caller).game(game, days, first_steps))
 
 
 @_page("/games/{game}/model")
 async def model_page(service: Scoring, caller: Calling, game: str) -> Reply:
     return _html(await _pages(service, caller).model(game))
+
+
+@_page("/games/{game}/overdue")
+async def overdue_page(service: Scoring, caller: Calling, game: str, query: Form) -> Reply:
+    return _html(await _pages(service, caller).overdue(game, query.read_as(Numbered).page))
+
+
+@_page("/games/{game}/events")
+async def events_page(service: Scoring, caller: Calling, game: str, query: Form) -> Reply:
+    return _html(await _pages(service, caller).events(game, query.read_as(Resumed).cursor))
 
 
 @_page("/games/{game}/users")
