@@ -13,6 +13,7 @@ from prudent.api.routes import (
     audit,
     bulk_log,
     business,
+    console,
     docs,
     games,
     history,
@@ -37,6 +38,7 @@ ROUTES = [
     *audit.routes,
     *keys.routes,
     *operations.routes,
+    *console.routes,
 ]
 ROUTES += docs.routes_about(ROUTES)
 # Their batches read the catalog anyway, and check the caller against it.

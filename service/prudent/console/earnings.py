@@ -32,7 +32,7 @@ class Column:
 
     @property
     def offers(self) -> Counter[str | None]:
-        """Decisions tell what was offered when. Callers who seldom ask for one have only their observations."""
+        """Decisions tell what was offered when. Where they are few, observations have to do."""
         return self.decided if 2 * self.decided.total() >= self.observed.total() else self.observed
 
 

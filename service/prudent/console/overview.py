@@ -25,7 +25,7 @@ LOW = 0.2  # of a budget
 
 
 class Survey(NamedTuple):
-    """What takes a scan of a game. Its lists are keys, with some spare, so it can be kept while users change."""
+    """What takes a scan of a game. It lists keys, some spare, so that it can be kept while users change."""
 
     shortlists: dict[Ranking, list[str]]
     trial: TrialResult | None
