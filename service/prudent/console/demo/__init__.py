@@ -1,25 +1,17 @@
 """A temporary database of simulated users, who were made the offers that Prudent recommended."""
 
 import tempfile
-import time
 from collections.abc import AsyncGenerator, Iterator
 from contextlib import contextmanager
-from types import SimpleNamespace
 
 from prudent.console.demo.banking import ROUND, ROUNDS, Bank
 from prudent.console.demo.shop import Shop
 from prudent.scoring.service import Service
 from prudent.settings import Settings
-from prudent.store import rows
-from prudent.store.rows import clock
+from prudent.store.rows import clock, set_clock_back
 from prudent.store.schema import migrate
 
 __all__ = ["ROUNDS", "play", "temporary_database"]
-
-
-def set_clock_back(micros: int) -> None:
-    past = SimpleNamespace(time_ns=lambda: time.time_ns() - 1000 * micros)
-    vars(rows)["time"] = past if micros else time
 
 
 @contextmanager

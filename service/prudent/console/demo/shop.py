@@ -61,12 +61,12 @@ CONTEXT = {
 CHANGES: dict[int, dict[str, Any]] = {
     0: {
         "model": HISTORY_ALONE,
-        "loss_limit": 100,
+        "loss_limit": 30,
         "decision_days": 10,
         "features": {"bureau_score": "number", "channel": "category", "card": "id"},
     },
-    22: {"model": {**HISTORY_ALONE, "context": CONTEXT}},
-    38: {"trial": {"loss_limit": 500, "share": 0.5}},
+    16: {"model": {**HISTORY_ALONE, "context": CONTEXT}},
+    30: {"trial": {"loss_limit": 500, "share": 0.5}},
     58: {
         "budgets": {"weekly": {"amount": 9000, "refill_days": 7}, "per-card": {"amount": 600, "by": "card"}}
     },
@@ -87,7 +87,7 @@ class Shop:
         self._service = service
         self._random = random = np.random.default_rng(SEED)
         self._scores = random.normal(690, 70, CUSTOMERS).clip(450, 850).round().tolist()
-        appetites = random.gamma(4, size=CUSTOMERS)
+        appetites = random.gamma(12, size=CUSTOMERS)
         self._appetites = np.sort(appetites)[::-1] / appetites.sum()
         self._ring = populations.draw("ring", 1, 1, SEED).facing(PAYOFFS)
         self._numbers, self._ring_numbers = itertools.count(10001), itertools.count(1)
@@ -107,7 +107,7 @@ class Shop:
 
     def _order_of(self, customer: int) -> _Order:
         random, score = self._random, self._scores[customer]
-        amount, channel = round(random.lognormal(4.6, 0.55), 2), list(CHANNELS)[customer % 7 // 3]
+        amount, channel = round(random.lognormal(4.8, 0.4), 2), list(CHANNELS)[customer % 7 // 3]
         unpaid = 1 / (
             1 + math.exp(3.4 + (score - 650) / 42 - CHANNELS[channel] - 0.3 * math.log(amount / 100))
         )
@@ -123,7 +123,7 @@ class Shop:
         number, random = next(self._ring_numbers), self._random
         card = f"card-{9000 + (number % cards if cards else number)}"
         features = {"bureau_score": int(random.integers(700, 780)), "channel": "web", "card": card}
-        amount = round(random.uniform(95, 124), 2)
+        amount = round(random.uniform(80, 100), 2)
         return _Order(f"ring-{number:03}", f"order-{next(self._numbers)}", amount, features, None, 8)
 
     async def _check_out(self, order: _Order, round_: int) -> None:
