@@ -19,6 +19,7 @@ from prudent.core import money
 from prudent.core.features import MAX_FEATURES, RESERVED, Kind
 from prudent.core.fields import DAY, Definition, Name, Number, Payoff, Share, expecting, name_key
 from prudent.core.models import LogLoss, Model, in_order
+from prudent.core.models.inputs import Fact, parse
 from prudent.errors import InvalidError, from_validation, quoted
 
 MAX_OFFERS = 64
@@ -161,8 +162,14 @@ class Game(Definition):
     @field_validator("features")
     @classmethod
     def _check_features(cls, features: dict[str, Kind] | None) -> dict[str, Kind] | None:
-        if taken := [name for name in features or () if name_key(name) in RESERVED]:
-            raise ValueError(f"{quoted(taken[0])} is a field of every observation; choose another name")
+        if taken := [
+            name
+            for name in features or ()
+            if name_key(name) in RESERVED or parse(name)[0] is not Fact.FEATURE
+        ]:
+            raise ValueError(
+                f"{quoted(taken[0])} names a field of an observation, or a fact; choose another name"
+            )
         return features
 
     @model_validator(mode="after")
