@@ -76,15 +76,18 @@ def fold(
     return chance
 
 
-def fold_each(scorer: "Scorer", tallies: Sequence[Tally], lengths: Sequence[int], rows: Columns) -> None:
-    """The same for many users in one compiled call. Each has at least one row."""
+def fold_each(
+    scorer: "Scorer", tallies: Sequence[Tally], lengths: Sequence[int], rows: Columns
+) -> list[float]:
+    """The same for many users in one compiled call. Each has at least one row. Returns their confidences."""
     states = np.frombuffer(bytearray().join([tally.state for tally in tallies])).reshape(len(tallies), -1)
-    scorer.fold_each(states, lengths, rows.response, rows.offer, rows.stake, rows.offered_at)
+    confidences = scorer.fold_each(states, lengths, rows.response, rows.offer, rows.stake, rows.offered_at)
     folded, size, end = states.tobytes(), len(tallies[0].state), 0
     for i, (tally, length) in enumerate(zip(tallies, lengths, strict=True)):
         start, end = end, end + length
         balance = money.total(tally.balance, rows.payoff[start:end])
         _advance(tally, folded[i * size : (i + 1) * size], length, balance, rows.observed_at[end - 1])
+    return confidences
 
 
 def _advance(tally: Tally, state: bytes, outcomes: int, balance: float, last_observed_at: int) -> None:

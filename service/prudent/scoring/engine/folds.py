@@ -134,4 +134,7 @@ async def _fold_short(session: Session, game: LiveGame, profiles: list[Profile])
         users = [(game.id, user_id) for user_id in arm]
         lengths, rows = await log.whole_evidence(session, users, terms=scorer.reads_terms)
         if lengths:
-            evidence.fold_each(scorer, [arm[user_id] for user_id in lengths], list(lengths.values()), rows)
+            known = [arm[user_id] for user_id in lengths]
+            confidences = evidence.fold_each(scorer, known, list(lengths.values()), rows)
+            for profile, confidence in zip(known, confidences, strict=True):
+                profile.confidence = confidence

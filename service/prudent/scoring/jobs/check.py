@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from operator import attrgetter
 
 import numpy as np
 
@@ -20,6 +21,8 @@ from prudent.store.rows import Profile
 
 # Logarithms can differ in the last digit from one machine to another.
 TOLERANCE = 1e-9
+_TOTALS = ("observations", "balance", "last_observed_at", "open_decisions")
+_everything = attrgetter(*_TOTALS, "exposure", "state", "confidence")
 
 
 @dataclass
@@ -84,8 +87,9 @@ async def _compare_chunk(
 
 
 def _differences(game: LiveGame, profile: Profile, truth: Profile) -> list[str]:
-    totals = ("observations", "balance", "last_observed_at", "open_decisions")
-    fields = [name for name in totals if getattr(profile, name) != getattr(truth, name)]
+    if _everything(profile) == _everything(truth):  # the usual case, to the last digit
+        return []
+    fields = [name for name in _TOTALS if getattr(profile, name) != getattr(truth, name)]
     if not math.isclose(profile.exposure, truth.exposure, rel_tol=TOLERANCE, abs_tol=TOLERANCE):
         fields.append("exposure")
     if game.is_outdated(profile):
