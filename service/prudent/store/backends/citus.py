@@ -58,7 +58,7 @@ class CitusSession(PostgresSession):
         """Citus leaves out shards only for a list of user ids, so this asks by column, and sifts the rows."""
         if lookup.table not in PER_USER:
             return await super().find(lookup, keys)
-        ordered, rows, width = self._by_shard(lookup.table, keys), [], len(lookup.by)
+        ordered, rows, width = self.in_lock_order(lookup.table, keys), [], len(lookup.by)
         for start in range(0, len(keys), KEYS_AT_ONCE):
             wanted = set(ordered[start : start + KEYS_AT_ONCE])
             lists = [set(column) for column in zip(*wanted, strict=True)]
@@ -67,13 +67,13 @@ class CitusSession(PostgresSession):
         return rows
 
     async def lock(self, lookup: Lookup, keys: Sequence[Row], blank: Row) -> list[Row]:
-        # Citus runs one statement's shards in order, so all the statements must keep that order too.
-        return await super().lock(lookup, self._by_shard(lookup.table, keys), blank)
+        return await super().lock(lookup, self.in_lock_order(lookup.table, keys), blank)
 
     def insert(self, table: sa.Table, rows: Sequence[Row], **on_conflict: Any) -> None:
-        super().insert(table, self._by_shard(table, rows), **on_conflict)
+        super().insert(table, self.in_lock_order(table, rows), **on_conflict)
 
-    def _by_shard(self, table: sa.Table, rows: Sequence[Row]) -> Sequence[Row]:
+    def in_lock_order(self, table: sa.Table, rows: Sequence[Row]) -> Sequence[Row]:
+        """Citus runs a statement's shards in order."""
         if table not in PER_USER:
             return rows
         user_id = itemgetter(table.columns.keys().index("user_id"))

@@ -86,6 +86,10 @@ class Session(ABC):
     @abstractmethod
     async def _write(self, statements: list[Statement], *, commit: bool) -> None: ...
 
+    def in_lock_order(self, table: sa.Table, rows: Sequence[Row]) -> Sequence[Row]:
+        """Sorted keys or rows, in the order that one statement would lock them. Slices must keep to it."""
+        return rows
+
     async def commit(self) -> None:
         await self._write(self._take_pending(), commit=True)
 
