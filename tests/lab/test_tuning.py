@@ -3,9 +3,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from prudent.core.fields import DAY
 from prudent.core.game import BANKING, Game
 from prudent.lab import backtest, candidates, contest, fitting, tuning
 from prudent.lab.agents import Agent
+from prudent.lab.clock import unripe
 from prudent.lab.history import History
 from prudent.lab.judging import Judge
 from prudent.lab.leaks import giveaways
@@ -193,3 +195,23 @@ def test_a_fit_for_late_outcomes_forecasts_them_better():
     prompt, late = (fitting.fit(BANKING, history, delay) for delay in (0, 10))
     chances = [Replay(BANKING, fresh, delay=10).forecast(Agent(model)).chance for model in (prompt, late)]
     assert np.log(chances[1]).mean() > np.log(chances[0]).mean()
+
+
+def test_the_latest_offers_are_left_out_while_only_their_bad_news_has_come():
+    history = orders(0, size=3000)
+    history = replace(history, observed_at=history.offered_at + np.where(history.responses, 2, 60) * DAY)
+    so_far = history.where(history.observed_at < history.offered_at.max())
+    assert not unripe(history).any()
+    assert set(so_far.responses[unripe(so_far)]) == {1}
+    assert so_far.responses[~unripe(so_far)].mean() == pytest.approx(history.responses.mean(), abs=0.01)
+
+
+def test_a_few_huge_stakes_do_not_hide_a_gain():
+    history = orders(0, size=3000)
+    huge = np.random.default_rng(1).random(3000) < 0.005
+    found = tuning.tune(
+        SHOP.bare(loss_limit="off"), replace(history, stakes=history.stakes * (1 + 999 * huge))
+    )
+    best = found.results[-1]
+    assert (found.chosen, "stakes capped" in found.reason) == ("context", True)
+    assert best.capped_difference / best.capped_margin > 2 * best.difference / best.margin

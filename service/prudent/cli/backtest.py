@@ -21,7 +21,7 @@ from prudent.cli.lab import (
 from prudent.cli.options import DEFAULT_GAME, GameName, Json, Url
 from prudent.cli.output import print_json, print_table, progress
 from prudent.cli.reading import reads_history
-from prudent.files.reading import Reading
+from prudent.files.flags import Reading
 
 if TYPE_CHECKING:
     from prudent.core.game import Game
@@ -55,7 +55,7 @@ def backtest(
         write_backtest(found.results, out)
 
     limit = "off" if game.loss_limit == "off" else game.limit
-    assumed = [*assumptions.assumptions(game, history, delay), *assumptions.on_budgets(game, history)]
+    assumed = [*assumptions.assumptions(game, history, delay), *assumptions.of_backtest(game, history)]
     if json:
         size = {"users": history.users, "observations": history.observations, "read": report}
         print_json({**size, "loss_limit": limit, "delay": delay, "assumptions": assumed, **vars(found)})

@@ -1,24 +1,23 @@
 """What the lab's commands share: their flags, and a game with its history from files or from the service."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 import typer
 
 from prudent.cli.games import read_game
-from prudent.cli.output import progress
-from prudent.cli.reading import open_history
+from prudent.cli.reading import file_arrays, log_arrays
 from prudent.errors import InvalidError
-from prudent.files.reading import Reading
+from prudent.files.flags import Reading
 
 if TYPE_CHECKING:
     from prudent.core.game import Game
-    from prudent.lab import backtest, tuning
+    from prudent.lab import backtest, proof
     from prudent.lab.history import History
 
-    Result = backtest.Result | tuning.Result
+    Result = backtest.Result | proof.Result
 
 HistoryFile = Annotated[
     Path | None, typer.Argument(help="History, as `import` reads it. Left out: the service's log.")
@@ -46,10 +45,15 @@ class Loaded(NamedTuple):
 
 
 def load(
-    file: Path | None, game_file: Path | None, url: str, name: str, reading: Reading, *, sample: bool = False
+    file: Path | None,
+    game_file: Path | None,
+    url: str,
+    name: str,
+    reading: Reading,
+    limit: "Callable[[Game], int] | None" = None,
 ) -> Loaded:
+    """`limit` says how many of the service's observations are enough."""
     from prudent.client import Client
-    from prudent.core.game import Names
     from prudent.lab.history import History
 
     if file is None and reading != Reading():
@@ -60,18 +64,16 @@ def load(
         with Client(url) as client:
             stored = client.get_game(name)
         game, revision = stored.bare(), stored.revision
-    index = Names("response", game.responses).index
 
     if file:
-        with open_history(file, game, reading) as checked, progress("Reading"):
-            history = History.of_rows((row.user_id, index(row.response)) for row in checked.rows())
+        read = file_arrays(file, game, reading)
     else:
-        with Client(url) as client, progress("Reading the log"):
-            log = client.log(name)
-            history = History.of_rows((row.user_id, index(row.response)) for row in log if not row.void)
-    if not history.observations:
+        with Client(url) as client:
+            read = log_arrays(client, name, game, limit(game) if limit else None)
+    if not read.rows:
         raise InvalidError("no_history", f"{file or f'The game {name}'} has no observations to replay")
-    return Loaded(game, revision, history, history.observations, {})
+    history = History(**read.columns)
+    return Loaded(game, revision, history, read.rows, read.report)
 
 
 def decimals(rows: "Iterable[Result]") -> int:

@@ -24,7 +24,7 @@ from prudent.cli.options import DEFAULT_GAME, GameName, Json, Url
 from prudent.cli.output import print_json, print_table, progress
 from prudent.cli.reading import reads_history
 from prudent.errors import InvalidError, quoted
-from prudent.files.reading import Reading
+from prudent.files.flags import Reading
 
 if TYPE_CHECKING:
     from prudent.core.game import Game
@@ -83,7 +83,7 @@ def tune(
         raise InvalidError("invalid_flag", f"--choose: Should be one of {', '.join(candidates.CANDIDATES)}")
     if out and file and out.exists() and file.exists() and out.samefile(file):
         raise InvalidError("invalid_flag", "--out names the history file, which would be lost")
-    game, revision, history, size, report = load(file, game_file, url, name, reading, sample=True)
+    game, revision, history, size, report = load(file, game_file, url, name, reading, tuning.sample_size)
     if trial and game.trial:
         raise InvalidError("trial_running", "The game has a trial already. End it with `prudent trial stop`")
     history = _vetted(game, history, ignore_feature or [], trust_feature or [])
@@ -144,8 +144,15 @@ def _vetted(game: "Game", history: "History", ignored: list[str], trusted: list[
 
 
 def _print_contest(found: "Tuning", size: int) -> None:
-    places, sample = decimals(found.results), f", sampled from {size:,}" * (found.observations < size)
+    places, sample = (
+        decimals(found.results),
+        f", sampled from {size:,}" * (found.observations + found.too_recent < size),
+    )
     print(f"{found.observations:,} observations of {found.users:,} users{sample}.")
+    if found.too_recent:
+        print(
+            f"The latest {found.too_recent:,} offers are left out, as their slower outcomes are yet to come."
+        )
     print("Payoff is per observation, on held-out users. Gain is over the game, with a 95% interval.\n")
     rows = [
         [

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from prudent.core.game import Game
+from prudent.lab.clock import unripe
 from prudent.lab.history import History
 
 
@@ -18,7 +19,10 @@ def assumptions(game: Game, history: History, delay: int) -> list[str]:
     ]
 
 
-def on_budgets(game: Game, history: History) -> Iterator[str]:
+def of_backtest(game: Game, history: History) -> Iterator[str]:
+    """Those that `tune` does without."""
+    if recent := int(unripe(history).sum()):
+        yield f"The latest {recent:,} offers are typical, though their slower outcomes seem yet to come."
     if game.budgets and history.observed_at is None:
         yield "With no times to go by, the users take turns and no budget refills."
     for name, budget in (game.budgets or {}).items():

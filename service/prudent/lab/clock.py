@@ -1,11 +1,12 @@
 """The order in which a history's offers were made and its outcomes became known."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from prudent.core.fields import DAY, NEVER
-from prudent.core.jit import Integers, loop
+from prudent.core.jit import Flags, Integers, loop
 from prudent.lab.history import History
 
 
@@ -43,6 +44,28 @@ def across_users(history: History, plan: Schedule) -> Schedule:
         keys = (np.arange(len(keys)) - (2 * history.starts).repeat(2 * history.lengths)) // 2
     order = keys.argsort(kind="stable")
     return Schedule(plan.events[order], plan.times[order])
+
+
+def unripe(history: History) -> Flags:
+    """The latest offers, if they are short of the response that takes longest to come, and so mislead.
+
+    Where chargebacks come in days and "paid" only after a month, the last month holds only chargebacks.
+    """
+    offered, observed, none = (
+        history.offered_at,
+        history.observed_at,
+        np.zeros(history.observations, np.bool_),
+    )
+    if offered is None or observed is None:
+        return none
+    lags, counts = observed - offered, np.bincount(history.responses)
+    mean_lags = np.bincount(history.responses, lags) / counts.clip(min=1)
+    slow = history.responses == np.argmax(mean_lags * (counts >= 0.01 * history.observations))
+    latest: Flags = offered > observed.max() - int(np.quantile(lags[slow], 0.95))
+    if not 0 < latest.mean() <= 0.75:
+        return none
+    share, error = slow[~latest].mean(), slow.std() * math.sqrt(1 / latest.sum() + 1 / (~latest).sum())
+    return latest if slow[latest].mean() < share - 3 * error else none
 
 
 class Situations(NamedTuple):

@@ -1,15 +1,17 @@
 """Scoring candidates on observations that their fits never saw: other users', and later ones."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from prudent.core.game import Game
-from prudent.core.jit import Floats
+from prudent.core.jit import Floats, Integers
 from prudent.lab.agents import Agent
 from prudent.lab.candidates import BASES, CANDIDATES, Trainer
+from prudent.lab.clock import unripe
 from prudent.lab.history import History
 from prudent.lab.judging import Earnings, Judge
 from prudent.lab.replay import Replay
@@ -18,17 +20,21 @@ from prudent.lab.threads import in_parallel
 FOLDS = 3
 FEWEST_USERS = 20
 LATEST = 0.2  # the share of the observations that is the latest period
+CAPPED = 0.01  # the share of the stakes
 SINGLE = "single offer"
 
 
 class Score(NamedTuple):
     earnings: Earnings
+    capped: Earnings
+    """With the largest stakes capped, as a few of them can drown every difference in noise."""
     bits: Floats
     """Each user's log loss."""
 
     @classmethod
     def join(cls, parts: Sequence["Score"]) -> "Score":
-        return cls(Earnings.join(part.earnings for part in parts), np.hstack([part.bits for part in parts]))
+        earnings, capped, bits = zip(*parts, strict=True)
+        return cls(Earnings.join(earnings), Earnings.join(capped), np.concatenate(bits))
 
 
 class Period(NamedTuple):
@@ -46,6 +52,7 @@ class Contest:
         self.game, self.history, self.delay = game.model_copy(update={"budgets": None}), history, delay
         self.judge = Judge(game, history)
         self.single = self.judge.best_single_offer(history)
+        self.cap = float(np.quantile(history.amounts, 1 - CAPPED, method="higher"))
         self.base = BASES[0]
         """The candidate that a context corrects."""
 
@@ -81,16 +88,24 @@ class Contest:
         known, later = history.observed_at < start, offered >= start
         if min(np.count_nonzero(history.totals(side & judged)) for side in (known, later)) < FEWEST_USERS:
             return None
-        return Period(start, self.trainer(history.where(known)), later.astype(np.float64))
+        early = history.where(known)
+        return Period(start, self.trainer(early.where(~unripe(early))), later.astype(np.float64))
 
     def score(
         self, trainer: Trainer, names: Sequence[str], history: History, counted: Floats | float = 1.0
     ) -> dict[str, Score]:
         replay, judge = Replay(self.game, history, self.delay), self.judge
-        single = judge.earnings(history, replay.single(self.single).offers, counted)
-        scores = {SINGLE: Score(single, np.full(history.users, np.nan))}
+        capped = replace(history, stakes=history.amounts.clip(max=self.cap))
+
+        def of(offers: Integers, bits: Floats) -> Score:
+            return Score(
+                judge.earnings(history, offers, counted), judge.earnings(capped, offers, counted), bits
+            )
+
+        scores = {SINGLE: of(replay.single(self.single).offers, np.full(history.users, np.nan))}
         for name in names:
             forecasts = replay.forecast(Agent(trainer.fit(name, self.base).model))
-            earned = judge.earnings(history, replay.settle(forecasts.scores).offers, counted)
-            scores[name] = Score(earned, judge.bits(history, forecasts.chance, counted))
+            scores[name] = of(
+                replay.settle(forecasts.scores).offers, judge.bits(history, forecasts.chance, counted)
+            )
         return scores

@@ -1,8 +1,7 @@
 """Finding the model that earns most on a history, and keeping the current one unless the gain is proven."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from datetime import UTC, datetime
 
 import numpy as np
 
@@ -11,33 +10,15 @@ from prudent.errors import InvalidError
 from prudent.lab.agents import Agent
 from prudent.lab.books import table_of
 from prudent.lab.candidates import CANDIDATES, affordable
-from prudent.lab.contest import FEWEST_USERS, SINGLE, Contest, Score
+from prudent.lab.clock import unripe
+from prudent.lab.contest import CAPPED, FEWEST_USERS, SINGLE, Contest
 from prudent.lab.history import History
-from prudent.lab.intervals import per_observation
 from prudent.lab.limit_costs import size_budget
+from prudent.lab.proof import Latest, Result, assess, winner
 from prudent.lab.replay import Replay
 
 COMPARE_SAMPLE = 1_000_000
 BUDGET_NAME = "total"
-ONE_ERROR = 0.68
-
-
-@dataclass(frozen=True)
-class Result:
-    """One candidate, scored on held-out users."""
-
-    agent: str
-    payoff_per_observation: float
-    difference: float
-    """From the game as configured, per observation."""
-    margin: float
-    """Half the width of the difference's 95% interval over users."""
-    log_loss: float
-    proven: bool
-    """Whether the gain is too large to be luck."""
-    objection: str | None
-    """Why it cannot win, whatever its gain."""
-    thin: dict[str, float]
 
 
 @dataclass(frozen=True)
@@ -45,15 +26,6 @@ class SingleOffer:
     offer: str
     payoff_per_observation: float
     """Within the loss limit."""
-
-
-@dataclass(frozen=True)
-class Latest:
-    """The winner on the latest period, when fitted to what was known before it."""
-
-    since: datetime
-    difference: float
-    margin: float
 
 
 @dataclass(frozen=True)
@@ -66,6 +38,8 @@ class Tuning:
     users: int
     observations: int
     """In the sample that was compared on."""
+    too_recent: int
+    """Left out of it, as their slower outcomes are still to come."""
     results: list[Result] = field(default_factory=list)
     doubly_robust: bool = False
     single_offer: SingleOffer | None = None
@@ -102,15 +76,17 @@ def tune(
             'Or set "offer_matters": false',
         )
     sample = history.sample(sample_size(game))
-    contest, size = Contest(game, sample, delay), (sample.users, sample.observations)
+    scale = (out_of or history.observations) / sample.observations
+    sample = sample.where(~(too_recent := unripe(sample)))
+    contest, size = Contest(game, sample, delay), (sample.users, sample.observations, int(too_recent.sum()))
     if (judged := np.count_nonzero(sample.totals(contest.judge.mass(sample)))) < FEWEST_USERS:
         which = " with randomised offers" if game.offer_matters else ""
         reason = f"Showing a gain takes at least {FEWEST_USERS} users{which}, and the history has {judged}."
         return Tuning(game, "game", reason, *size)
 
     scores = contest.on_other_users(lambda share: advance(0.7 * share))
-    results = {name: _result(name, scores, contest) for name in CANDIDATES}
-    chosen, latest = (choose, None) if choose else _winner(results, scores, contest)
+    results = {name: assess(name, scores, contest) for name in CANDIDATES}
+    chosen, latest = (choose, None) if choose else winner(results, scores, contest)
     single = SingleOffer(game.offers[contest.single], scores[SINGLE].earnings.mean)
     reason = _reason(results, chosen, asked=bool(choose))
     found = Tuning(
@@ -120,68 +96,23 @@ def tune(
         return found
     model, importance = contest.trainer(sample).fit(chosen, contest.base)
     found = replace(found, game=game.bare(model=model), importance=importance)
-    return _with_budget(found, Replay(found.game, sample, delay), (out_of or history.observations) / size[1])
-
-
-def _result(name: str, scores: dict[str, Score], contest: Contest) -> Result:
-    (earned, bits), current, judge = scores[name], scores["game"].earnings, contest.judge
-    # Every candidate is one more chance to be lucky, so the interval that decides is wider (Bonferroni).
-    gain, doubt = earned.over(current, level=1 - 0.05 / (len(CANDIDATES) - 1))
-    # An interval knows nothing of a loss too rare to be in the sample. Allow for three (the rule of three).
-    mass, history = judge.mass(contest.history), contest.history
-    loss = max(0.0, -table_of(contest.game).worst.min()) * np.average(history.amounts, weights=mass)
-    proven = gain > doubt + 3 * loss / np.count_nonzero(mass) + judge.unfounded(earned)
-    objection = "behind a single offer" if _is_behind(scores[name], scores[SINGLE]) else None
-    log_loss = float(bits.sum() / earned.mass.sum())
-    return Result(
-        name, earned.mean, *earned.over(current), log_loss, bool(proven), objection, judge.thin(earned)
-    )
-
-
-def _is_behind(score: Score, other: Score) -> bool:
-    return sum(score.earnings.over(other.earnings)) < 0
-
-
-def _winner(
-    results: dict[str, Result], scores: dict[str, Score], contest: Contest
-) -> tuple[str, Latest | None]:
-    """The best that also holds on the latest period. Those that do not get an objection."""
-    eligible = [result.agent for result in results.values() if result.proven and not result.objection]
-    period = contest.latest_period() if eligible else None
-    for name in _best_first(scores, eligible):
-        if period is None:
-            return name, None
-        # Trees can learn what has since stopped being true, so they must also keep up with their own base.
-        rivals = ["game", contest.base] if name == "context" else ["game"]
-        late = contest.score(period.trainer, [name, *rivals], contest.history, period.counted)
-        if not any(_is_behind(late[name], other) for other in late.values()):
-            since = datetime.fromtimestamp(period.start // 1_000_000, UTC)
-            return name, Latest(since, *late[name].earnings.over(late["game"].earnings))
-        results[name] = replace(results[name], objection="behind on the latest period")
-    return "game", None
-
-
-def _best_first(scores: dict[str, Score], names: list[str]) -> Iterator[str]:
-    """Payoffs are noisy. Of those level on payoff, the simplest within an error of the best log loss."""
-    while names:
-        richest = scores[max(names, key=lambda name: scores[name].earnings.mean)]
-        level = [name for name in names if not _is_behind(scores[name], richest)]
-        sharpest, mass = min((scores[name].bits for name in level), key=np.sum), richest.earnings.mass
-        gaps = {name: per_observation(scores[name].bits - sharpest, mass, ONE_ERROR) for name in level}
-        best = next(name for name, (gap, error) in gaps.items() if not gap > error)
-        names.remove(best)
-        yield best
+    return _with_budget(found, Replay(found.game, sample, delay), scale)
 
 
 def _reason(results: dict[str, Result], chosen: str, *, asked: bool) -> str:
     best = results[chosen]
-    if chosen != "game":
-        earns = f"On held-out users it earns {best.difference:+.3g} ± {best.margin:.2g} an observation"
-        doubts = ["not proven"] * (not best.proven) + [best.objection] * bool(best.objection)
-        return f"{earns} over the current model" + "".join(f", and is {doubt}" for doubt in doubts) + "."
-    if not asked and any(result.proven for result in results.values()):
-        return "Each model with a proven gain is behind a single offer, or behind on the latest period."
-    return "As asked." if asked else "No other model shows a gain that is too large to be luck."
+    if chosen == "game":
+        if not asked and any(result.proven for result in results.values()):
+            return "Each model with a proven gain is behind a single offer, or behind on the latest period."
+        return "As asked." if asked else "No other model shows a gain that is too large to be luck."
+    reason = f"On held-out users it gains {best.difference:.3g} ± {best.margin:.2g} an observation"
+    if best.capped_margin < 0.7 * best.margin:
+        capped = f"{best.capped_difference:.3g} ± {best.capped_margin:.2g}"
+        reason += f", or {capped} with the largest {CAPPED:.0%} of stakes capped"
+    doubts = [". That is not proven"] * (not best.proven) + [f". It is {best.objection}"] * bool(
+        best.objection
+    )
+    return "".join([reason, *doubts, "."])
 
 
 def _with_budget(found: Tuning, replay: Replay, scale: float) -> Tuning:
