@@ -46,6 +46,7 @@ class Event:
 class EventPage(Page[Event]):
     """Part of the audit trail."""
 
+    items: list[Event]  # pydantic does not fill in the type of a generic parent
     resume_cursor: str
     """Send it as `cursor` for whatever comes after this page, now or later. Never null."""
 
@@ -88,7 +89,7 @@ class Holding:
 
 class ErasureQuery(Request):
     vacuum: bool = True
-    """On SQLite, also rewrite the files so that none holds the id. Writes wait meanwhile."""
+    """On SQLite, also clear the id from the files. If that takes a rewrite of the database, writes wait."""
 
 
 @documented
@@ -99,3 +100,4 @@ class Erasure:
     games: list[str]
     """Those that held something on the user."""
     vacuumed: bool
+    """Whether the id has been cleared from SQLite's files. Always false on PostgreSQL."""

@@ -6,7 +6,7 @@ from prudent.errors import NotFoundError
 from prudent.schemas.audit import Erasure
 from prudent.scoring.engine.catalog import Caller
 from prudent.scoring.service import Service
-from prudent.store import games, profiles
+from prudent.store import games, profiles, traces
 from prudent.store.backends.session import Session
 from prudent.store.backends.sqlite import SQLite
 
@@ -26,6 +26,10 @@ async def forget(service: Service, user_id: str, caller: Caller, *, vacuum: bool
                 held.append(name)
     await service.database.write(from_deleted_games)
     # PostgreSQL vacuums by itself, and no vacuum there overwrites the old rows.
-    if vacuum := vacuum and isinstance(service.database.backend, SQLite):
-        await service.database.vacuum()
-    return Erasure(held, vacuum)
+    if not vacuum or not isinstance(file := service.database.backend, SQLite):
+        return Erasure(held, vacuumed=False)
+    # Deleted rows are zeroed, but a page that once split can keep a stale copy. Rewriting the whole file
+    # holds up every write, so it is done only if the id is still there.
+    await service.database.vacuum(whole=False)
+    await service.database.vacuum(whole=await traces.may_hold(file.path, user_id))
+    return Erasure(held, vacuumed=True)
