@@ -22,11 +22,11 @@ groups:
           description: "`prudent events --kind limit_passed` says who. Look for offers made without a decision."
 
       - alert: PrudentNewIdWave
-        # Against the hourly mean of the day before that hour.
+        # Against the hourly mean of the day before that hour, or of as much of it as Prometheus has seen.
         expr: >-
           max by (job, game) (increase(prudent_new_users_total[1h])) > 100
           and max by (job, game) (increase(prudent_new_users_total[1h]))
-          > 5 * max by (job, game) (increase(prudent_new_users_total[1d] offset 1h)) / 24
+          > 5 * 3600 * max by (job, game) (deriv(prudent_new_users_total[1d] offset 1h))
         for: 5m
         labels: {severity: warning}
         annotations:

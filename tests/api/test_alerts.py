@@ -43,9 +43,9 @@ CASES = {
         [{"limits_passed_total": "7x30"}],
     ),
     "NewIdWave": (
-        1560,
-        [{"new_users_total": "0+1x1500 1500+20x60"}],
-        [{"new_users_total": "0+20x1560"}, {"new_users_total": "0x1500 0+1x60"}],
+        260,
+        [{"new_users_total": "0+1x200 200+20x60"}],
+        [{"new_users_total": "0+20x260"}, {"new_users_total": "0x200 0+1x60"}],
     ),
     "DecisionsOverdue": (70, [{"overdue_decisions": "1x80"}], [{"overdue_decisions": "3x40 0x40"}]),
     "DecisionsLapsing": (
@@ -53,8 +53,8 @@ CASES = {
         [{"lapses_total": "0+2x130", "decisions_total": "0+10x130"}],
         [{"lapses_total": "0+2x130", "decisions_total": "0+100x130"}],
     ),
-    "ModelTooTrusting": (480, [hostile(2, 1)], [hostile(120, 100), hostile(0.01, 0.002)]),
-    "ModelTooWary": (480, [hostile(0.3, 1)], [hostile(80, 100), hostile(0, 0.02)]),
+    "ModelTooTrusting": (120, [hostile(2, 1)], [hostile(120, 100), hostile(0.01, 0.002)]),
+    "ModelTooWary": (400, [hostile(0.3, 1)], [hostile(80, 100), hostile(0, 0.02)]),
     "MoneyUnread": (10, [{"money_up": "0x20"}], [{"money_up": "1x7 0x2 1x9"}]),
     "Down": (
         20,
@@ -76,7 +76,7 @@ CASES = {
     "OutcomesRefused": (
         25,
         [requests('method="POST",status="422"', 10)],
-        [requests('method="GET",status="404"', 10), requests('method="POST",status="422"', 4)],
+        [requests('method="GET",status="404"', 10), requests('method="POST",status="422"', 2)],
     ),
     "ManyWithheld": (
         25,

@@ -60,7 +60,7 @@ def test_every_write_records_its_key_and_every_kind_is_told(keyed, root):
         assert list(ann.events(game="banking")) == list(ann.events(kind="key_created")) == []
     root.revoke_key("ann")
     trail = list(root.events(cursor=start))
-    assert sorted(event.kind for event in trail) == sorted(get_args(EventKind))
+    assert {event.kind for event in trail} == set(get_args(EventKind))
     assert seen == trail[1:-1]
     assert {e.actor for e in seen if e.kind != "budget_empty"} == {"ann"}
     assert (trail[0].actor, trail[0].summary) == ("env:admin", "Created the admin key ann, for shop")

@@ -51,6 +51,11 @@ def test_equal_arms_seldom_ever_claim_a_difference(payoffs, users, share):
     assert sum(map(any, trials)) <= 0.05 * TRIALS
 
 
+def test_nor_do_they_when_a_few_users_come_back_hundreds_of_times():
+    trials = (verdicts(seed, long_cons, users=80, share=0.5, batch=160, looks=200) for seed in range(TRIALS))
+    assert sum(map(any, trials)) <= 0.05 * TRIALS
+
+
 @pytest.mark.parametrize("gain", [0.1, -0.1])
 def test_a_true_gain_or_loss_of_a_tenth_is_found(gain):
     for seed in range(20):

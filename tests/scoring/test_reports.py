@@ -103,11 +103,11 @@ def test_a_report_equals_the_sums_of_the_log(database_url, clock):
                     observations=1,
                     payoff=row.payoff,
                     hostile_forecast=row.forecast,
-                    hostile_seen=row.response == "cheat",
+                    hostile_seen=int(row.response == "cheat"),
                 )
             for row in decisions:
                 withheld = '"withheld":[]' not in row.recommendation
-                sums[key(row, row.decided_at)].update(decisions=1, withheld=withheld)
+                sums[key(row, row.decided_at)].update(decisions=1, withheld=int(withheld))
             rows = (await service.read(name, reports.report, ReportQuery(by=by))).items
             assert sums.keys() <= {getattr(row, by) for row in rows}
             for row in rows:

@@ -6,18 +6,16 @@ from prudent.errors import NotFoundError
 from prudent.schemas.business import ArmResult, TrialResult, Verdict
 from prudent.scoring.engine.live import LiveGame
 from prudent.scoring.reads.reports import tidy
-from prudent.store import totals, trials
+from prudent.store import games, totals, trials
 from prudent.store.backends.session import Session
-from prudent.store.rows import Totals, to_time
+from prudent.store.rows import to_time
 
 
 async def result(session: Session, game: LiveGame) -> TrialResult:
     if game.rules.trial is None:
         raise NotFoundError("no_trial", f"The game {game.name} has no trial running")
     arms = await trials.arms(session, game.id, game.trial_since)
-    # The whole first day counts. More outcomes only widen the margin, and very slowly.
-    since = (await totals.grouped(session, game.id, (), game.trial_since // DAY)).get((), Totals())
-    margin = comparison.margin(arms[0][0], arms[1][0], since.observations)
+    margin = comparison.margin(arms[0][0], arms[1][0], await _outcomes(session, game))
     control, trial = (
         ArmResult(sample.users, tidy(sample.total), tidy(sample.mean), tidy(exposure))
         for sample, exposure in arms
@@ -34,6 +32,13 @@ async def result(session: Session, game: LiveGame) -> TrialResult:
     )
     found.summary = _in_words(found)
     return found
+
+
+async def _outcomes(session: Session, game: LiveGame) -> int:
+    """Of offers since the start."""
+    first = await games.revision_at(session, game.id, game.trial_since) or 0
+    sums = await totals.grouped(session, game.id, ("revision",), game.trial_since // DAY)
+    return sum(own.observations for (revision,), own in sums.items() if revision >= first)
 
 
 def _in_words(found: TrialResult) -> str:
