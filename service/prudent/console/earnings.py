@@ -42,7 +42,6 @@ class Earnings:
     """As asked for."""
     step: int
     """The days in a column."""
-    last_day: date
     columns: list[Column]
     sums: Totals
     ever: Totals
@@ -77,7 +76,7 @@ async def read(session: Session, game: LiveGame, days: int | None) -> Earnings:
     first = last + 1 - length
 
     columns = [Column(to_day(day)) for day in range(first, last + 1, step)]
-    found = Earnings(days, step, to_day(last), columns, Totals(), Totals(), defaultdict(Totals))
+    found = Earnings(days, step, columns, Totals(), Totals(), defaultdict(Totals))
     pace, so_far = Pace(), Totals()
     for day, sums in by_day.items():
         _add(found.ever, sums)

@@ -6,7 +6,15 @@ from contextlib import suppress
 from functools import partial
 from http import HTTPStatus
 
-from prudent.console import day_charts, earnings, game_summary, overview, timeline_chart, user_summary
+from prudent.console import (
+    day_charts,
+    earnings,
+    game_summary,
+    model_inputs,
+    overview,
+    timeline_chart,
+    user_summary,
+)
 from prudent.console.first_steps import FirstSteps
 from prudent.console.paging import Paged
 from prudent.console.rationing import BRIEF, Rations
@@ -68,7 +76,9 @@ class Pages:
         return await render("events.html", live=game, page=page, cursor=cursor)
 
     async def model(self, name: str) -> str:
-        return await render("model.html", live=await self._open(name))
+        game = await self._open(name)
+        inputs, trial_inputs = await model_inputs.of_arms(game)
+        return await render("model.html", live=game, inputs=inputs, trial_inputs=trial_inputs)
 
     async def ranking(self, name: str, ranking: Ranking, number: int) -> str:
         game = await self._open(name)

@@ -9,7 +9,7 @@ from typing import Any
 import jinja2
 
 from prudent import explain
-from prudent.console import earnings, formats, model_words, timeline, user_summary
+from prudent.console import earnings, formats, model_words, tables, timeline, user_summary
 from prudent.scoring.engine.pace import Pace
 from prudent.store import population
 from prudent.store.rows import to_time
@@ -60,6 +60,7 @@ def _templates() -> jinja2.Environment:
         "explain": explain,
         "give_way": _give_way,
         "model_words": model_words,
+        "Rows": tables.Rows,
         "style_version": hashlib.sha256(static("style.css")).hexdigest()[:12],
         "ALL": earnings.ALL,
         "PERIODS": earnings.PERIODS,

@@ -9,10 +9,11 @@ from prudent.console import next_response
 from prudent.console.next_response import NextResponse
 from prudent.console.paging import Paged
 from prudent.console.timeline import Stretch, Timeline
+from prudent.core import features
 from prudent.core.features import Values
 from prudent.core.fields import FOREVER, NEVER
 from prudent.core.game import Game
-from prudent.errors import NotFoundError, quoted
+from prudent.errors import InvalidError, NotFoundError, quoted
 from prudent.schemas.replies import DecisionItem, Observation, Override, Recommendation, Replaced
 from prudent.scoring.engine import advice, presenting
 from prudent.scoring.engine.folds import Folds
@@ -56,12 +57,13 @@ class Decided(NamedTuple):
     rules: Game  # as they were then
 
 
-class Known(NamedTuple):
-    """The features that came with a request."""
+class Request(NamedTuple):
+    """The terms on which an offer was made."""
 
     at: datetime
     id: str
-    values: Values
+    stake: float
+    features: Values | None
 
 
 @dataclass
@@ -74,7 +76,9 @@ class UserSummary:
     loss_limit: float
     override: Override | None
     now: datetime
-    features: Known | None
+    request: Request | None
+    again: Recommendation | None
+    """What that request would get now."""
     next: NextResponse
     whole: list[Stretch]
     """The whole log, thinned if it is long."""
@@ -105,6 +109,7 @@ async def read(session: Session, game: LiveGame, user_id: str, view: View, folds
     recommendation, _ = await ledger.recommend(game, user_id, advice.Question(explain=True))
     decided = await _decisions(ledger, game, profile, view.decisions)
     page = list(zip(steps, map(presenting.observation, rows), strict=True))
+    request = await _latest_request(session, user)
     return UserSummary(
         game,
         game.scorer_for(user_id).game,
@@ -113,7 +118,8 @@ async def read(session: Session, game: LiveGame, user_id: str, view: View, folds
         advice.loss_limit(game, profile, ledger.now),
         presenting.override(user_id, profile.override) if profile.override else None,
         to_time(ledger.now),
-        _latest_features([row for row, _ in decided.items], [row for _, row in page]),
+        request,
+        await _ask_again(ledger, game, user_id, request) if request else None,
         await next_response.work_out(ledger, game, profile, recommendation.offer, view.settle),
         whole,
         page,
@@ -122,10 +128,23 @@ async def read(session: Session, game: LiveGame, user_id: str, view: View, folds
     )
 
 
-def _latest_features(decided: list[DecisionItem], observed: list[Observation]) -> Known | None:
-    known = [Known(row.offered_at, row.id, row.features) for row in reversed(observed) if row.features]
-    known += (Known(row.decided_at, row.id, row.features) for row in decided if row.features)
-    return max(known, key=lambda features: features.at, default=None)
+async def _latest_request(session: Session, user: UserKey) -> Request | None:
+    """Of the recent ones that gave a stake or features."""
+    for at, row_id, stake, stored in await user_record.latest_terms(session, user, LISTED):
+        if stored or stake != 1:
+            return Request(to_time(at), row_id, stake, presenting.features(stored))
+    return None
+
+
+async def _ask_again(ledger: Ledger, game: LiveGame, user_id: str, request: Request) -> Recommendation | None:
+    try:
+        terms, values = (
+            game.scorer.terms(None, request.stake),
+            features.check(game.rules.features, request.features),
+        )
+    except InvalidError:  # the game has changed, and would refuse it
+        return None
+    return (await ledger.recommend(game, user_id, advice.Question(terms, values, explain=True)))[0]
 
 
 async def _decisions(ledger: Ledger, game: LiveGame, profile: Profile, number: int) -> Paged[Decided]:

@@ -1,5 +1,6 @@
 """One user's observations and decisions, in the orders in which a person reads them."""
 
+from operator import itemgetter
 from typing import NamedTuple
 
 import sqlalchemy as sa
@@ -54,6 +55,16 @@ _LATEST = {
     True: Query(_latest.where(_unsettled), scan=True),
     False: Query(_latest.where(~_unsettled), scan=True),
 }
+_offered_at = sa.case((_o.offered_at == sa.literal_column(str(NEVER)), _o.observed_at), else_=_o.offered_at)
+_TERMS = [
+    Query(statement.limit(LIMIT))
+    for statement in (
+        sa.select(_d.decided_at, _d.id, _d.stake, _d.features).where(*_decided).order_by(_d.arrival.desc()),
+        sa.select(_offered_at, _o.id, _o.stake, _o.features)
+        .where(*_in_log)
+        .order_by(_o.observed_at.desc(), _o.arrival.desc()),
+    )
+]
 _AWAITED = Query(
     sa.select(decisions)
     .where(*_decided, _unsettled, _d.offer.is_not(None))
@@ -94,6 +105,14 @@ async def latest_decisions(
     """The open and held ones, or else the others."""
     rows = await session.fetch(_LATEST[unsettled], **_of(user), offset=offset, limit=limit)
     return [DecisionRow(*row) for row in rows]
+
+
+async def latest_terms(
+    session: Session, user: UserKey, limit: int
+) -> list[tuple[int, str, float, str | None]]:
+    """The time, id, stake and features of the latest decisions and observations, newest first."""
+    rows = [row for query in _TERMS for row in await session.fetch(query, **_of(user), limit=limit)]
+    return sorted(rows, key=itemgetter(0), reverse=True)
 
 
 async def awaited(session: Session, user: UserKey, now: int, limit: int) -> list[DecisionRow]:

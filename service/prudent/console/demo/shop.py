@@ -22,7 +22,7 @@ CUSTOMERS = 700
 ORDERS_A_ROUND = 55
 # The ring's first wave shares three cards, and its second has a new one for each id.
 WAVES = {**dict.fromkeys(range(68, 74), 3), **dict.fromkeys(range(94, 100), 0)}
-IDS_A_ROUND = 30
+IDS_A_ROUND = 40
 
 # For each unit of an order's amount.
 PAYOFFS = {
@@ -68,7 +68,7 @@ CHANGES: dict[int, dict[str, Any]] = {
     16: {"model": {**HISTORY_ALONE, "context": CONTEXT}},
     30: {"trial": {"loss_limit": 500, "share": 0.5}},
     58: {
-        "budgets": {"weekly": {"amount": 9000, "refill_days": 7}, "per-card": {"amount": 600, "by": "card"}}
+        "budgets": {"weekly": {"amount": 5000, "refill_days": 7}, "per-card": {"amount": 800, "by": "card"}}
     },
 }
 
@@ -107,7 +107,7 @@ class Shop:
 
     def _order_of(self, customer: int) -> _Order:
         random, score = self._random, self._scores[customer]
-        amount, channel = round(random.lognormal(4.8, 0.4), 2), list(CHANNELS)[customer % 7 // 3]
+        amount, channel = round(random.lognormal(4.8, 0.4)), list(CHANNELS)[customer % 7 // 3]
         unpaid = 1 / (
             1 + math.exp(3.4 + (score - 650) / 42 - CHANNELS[channel] - 0.3 * math.log(amount / 100))
         )
@@ -123,7 +123,7 @@ class Shop:
         number, random = next(self._ring_numbers), self._random
         card = f"card-{9000 + (number % cards if cards else number)}"
         features = {"bureau_score": int(random.integers(700, 780)), "channel": "web", "card": card}
-        amount = round(random.uniform(80, 100), 2)
+        amount = round(random.uniform(80, 100))
         return _Order(f"ring-{number:03}", f"order-{next(self._numbers)}", amount, features, None, 8)
 
     async def _check_out(self, order: _Order, round_: int) -> None:
