@@ -1,3 +1,5 @@
+import pytest
+
 from prudent.core.game import BANKING_PAYOFFS
 from tests.support.calls import apart_from_user, problem
 
@@ -22,6 +24,28 @@ def test_retries_of_the_observation_and_of_the_correction_change_nothing(api):
         repeat = api.observe("u", response, "risky", id="x", payoff=payoff)
         assert (repeat.status_code, repeat.json()["observation"]) == (200, corrected["observation"])
     assert problem(api.observe("u", "accept", "risky", id="x", payoff=-60)) == (409, "id_conflict")
+
+
+@pytest.mark.parametrize("first", ["cheat", "accept"], ids=["it changed the row", "it changed nothing"])
+def test_the_retry_of_a_named_correction_cannot_undo_a_later_one(api, first):
+    api.observe("u", "accept", "risky", id="x")
+    api.correct("u", "x", response=first, key="first")
+    later = api.correct("u", "x", response="skip", key="second").json()
+    assert api.correct("u", "x", response=first, key="first").json() == later
+    assert later["recommendation"]["balance"] == 0.5
+
+
+def test_a_correction_is_priced_at_the_observations_stake(api):
+    api.observe("u", "cheat", "safe", id="x", payoff=0, stake=50)
+    assert api.correct("u", "x", response="accept").json()["observation"]["payoff"] == 25
+
+
+def test_a_loss_can_be_booked_on_history_that_had_no_money(api):
+    api.observe("u", "accept", None, id="x", learn_only=True)
+    reply = api.correct("u", "x", response="cheat", payoff=-80).json()
+    assert (reply["observation"]["payoff"], reply["recommendation"]["balance"]) == (-80, -80)
+    assert api.observe("u", "accept", None, id="x", learn_only=True).status_code == 200
+    assert api.correct("u", "x", void=True).json()["recommendation"]["balance"] == 0
 
 
 def test_a_void_observation_counts_for_nothing(api):
@@ -55,9 +79,9 @@ def test_a_payoff_of_ones_own_is_not_guessed_at(api):
 
 def test_corrections_that_make_no_sense(api):
     api.observe("u", "accept", None, id="x", learn_only=True)
-    assert problem(api.correct("u", "y", void=True)) == (404, "unknown_id")
-    assert problem(api.correct("nobody", "x", void=True)) == (404, "unknown_id")
-    for fields in [{}, {"void": True, "response": "skip"}, {"response": "skip", "payoff": 1}]:
+    assert problem(api.correct("u", "y", response="skip")) == (404, "unknown_id")
+    assert problem(api.correct("nobody", "x", response="skip")) == (404, "unknown_id")
+    for fields in [{}, {"void": True, "response": "skip"}, {"void": True, "payoff": 1}]:
         assert problem(api.correct("u", "x", **fields)) == (422, "invalid_field")
     assert [user["user_id"] for user in api.users()] == ["u"]
     assert api.correct("u", "x", response="cheat").json()["observation"]["payoff"] is None

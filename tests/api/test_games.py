@@ -3,11 +3,12 @@ import pytest
 from prudent.core.game import BANKING, BANKING_PAYOFFS
 from tests.support.calls import Calls, apart_from_user, problem
 from tests.support.databases import sql
+from tests.support.games import FEATURES, WITH_CONTEXT
 from tests.support.processes import wait_until
 
 
 def test_a_new_database_holds_the_papers_game(server):
-    assert server.http.get("/v1/games/banking?revision=1").json() == BANKING.model_dump() | {
+    assert server.http.get("/v1/games/banking?revision=1").json() == BANKING.model_dump(exclude_none=True) | {
         "name": "banking",
         "revision": 1,
     }
@@ -27,6 +28,61 @@ def test_revisions_stay_readable_and_if_match_guards_them(api):
     assert problem(api.put(headers={"If-None-Match": "*"})) == (412, "revision_mismatch")
     assert [api.http.get(api.game, params={"revision": r}).json()["loss_limit"] for r in (1, 2)] == [300, 50]
     assert problem(api.http.get(api.game + "?revision=3")) == (404, "unknown_revision")
+
+
+def test_if_match_guards_a_deletion_and_tells_a_game_from_its_successor(api):
+    assert problem(api.http.delete(api.game, headers={"If-Match": '"999"'})) == (412, "revision_mismatch")
+    assert api.http.delete(api.game, headers={"If-Match": '"1"'}).status_code == 204
+    api.put(loss_limit=7)
+    assert problem(api.put(loss_limit=8, headers={"If-Match": '"1"'})) == (412, "revision_mismatch")
+    assert api.http.get(api.game).json()["loss_limit"] == 7
+
+
+EVERYTHING = {
+    "model": WITH_CONTEXT,
+    "decision_days": 7,
+    "on_lapse": {"book": "accept"},
+    "features": FEATURES,
+    "budgets": {"per-card": {"amount": 200, "by": "card"}},
+    "explore": 0.1,
+    "offer_matters": True,
+    "trial": {"loss_limit": 500, "share": 0.2},
+}
+
+
+def test_a_change_keeps_what_it_leaves_out(api):
+    whole = api.put(**EVERYTHING).raise_for_status().json()
+    assert whole.keys() >= EVERYTHING.keys()
+    for nothing in ({}, dict.fromkeys(EVERYTHING)):
+        assert api.put(loss_limit=900, **nothing).json() == whole | {"loss_limit": 900, "revision": 3}
+    assert api.http.put(api.game, json=whole).json() == whole | {"revision": 4}
+
+
+def test_an_empty_object_clears(api):
+    api.put(**EVERYTHING)
+    cleared = api.put(model={"kind": "adaptive"}, features={}, budgets={}, trial={}).json()
+    assert cleared.keys() & EVERYTHING == EVERYTHING.keys() - {"features", "budgets", "trial"}
+
+
+@pytest.mark.parametrize(
+    ("change", "misfit"),
+    [
+        ({"features": {"card": "id"}}, "model"),
+        ({"features": FEATURES | {"score": "category"}}, "model"),
+        ({"features": {"score": "number", "country": "category"}}, "budgets"),
+        ({"payoffs": {"loan": {"repay": 1, "cheat": -1}}}, "on_lapse"),
+    ],
+)
+def test_a_change_is_refused_if_what_it_keeps_no_longer_fits(api, change, misfit):
+    whole = api.put(**EVERYTHING).json()
+    refusal = api.put(**change)
+    assert (*problem(refusal), refusal.json()["field"]) == (422, "invalid_field", misfit)
+    assert f"leaves out {misfit}" in refusal.json()["detail"]
+    assert api.http.get(api.game).json() == whole
+
+
+def test_a_model_with_no_kind_is_told_the_kinds(api):
+    assert "'logloss', 'wang', 'fixed' or 'adaptive'" in api.put(model={"decay": 0.5}).json()["detail"]
 
 
 def test_the_loss_limit_is_set_once_and_then_kept(server, game):
@@ -78,7 +134,7 @@ def test_a_deleted_game_leaves_nothing_to_its_successor(api, game):
     assert api.http.delete(api.game, params={"confirm": game}).status_code == 204
     assert problem(api.observe("u", "skip")) == (404, "unknown_game")
     assert game not in [listed["name"] for listed in api.items("/v1/games", limit=7)]
-    assert api.put().json()["revision"] == 1
+    assert api.put().status_code == 201
     assert api.recommend(f"{game}-0")["observations"] == 0
     for table in ("profiles", "observations", "decisions"):
         left = f"SELECT 1 FROM {table} WHERE user_id LIKE '{game}%'"

@@ -1,5 +1,6 @@
 import pytest
 
+from prudent.core.evidence import Evidence
 from prudent.core.game import BANKING
 from prudent.core.scorer import Scorer
 from tests.support.calls import problem
@@ -9,7 +10,7 @@ from tests.support.databases import sql
 def confidences(responses):
     scorer = Scorer(BANKING)
     state = scorer.newcomer.copy()
-    return [scorer.learn(state, response) or scorer.confidence(state) for response in responses]
+    return [(scorer.learn(state, Evidence(r)), scorer.confidence(state))[1] for r in responses]
 
 
 @pytest.mark.parametrize("limit", [999, 2000, 10_000])

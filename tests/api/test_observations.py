@@ -19,7 +19,7 @@ def test_recommendations_match_the_vectors(api):
         for field in ("offer", "confidence", "confidence_defined", "observations", "profile"):
             assert got[field] == pytest.approx(expected[field], abs=1e-9)
         for offer, values in expected["evaluations"].items():
-            assert got["evaluations"][offer] == pytest.approx(values, abs=1e-9)
+            assert got["evaluations"][offer] == pytest.approx(values | {"learning": 0}, abs=1e-9)
 
 
 def test_reading_stores_nothing(api):
@@ -150,8 +150,8 @@ def test_a_batch_is_all_or_nothing(api):
     assert (refused.json()["row"], refused.json()["choices"]) == (1, ["accept", "cheat", "skip"])
     assert problem(api.batch([good, good | {"response": "skip"}])) == (409, "id_conflict")
     assert api.users() == []
-    assert api.batch([good, good, good | {"id": None}]).json() == {"created": 2, "duplicates": 1}
-    assert api.batch([good]).json() == {"created": 0, "duplicates": 1}
+    assert api.batch([good, good, good | {"id": None}]).json() == {"created": 2, "duplicates": 1, "erased": 0}
+    assert api.batch([good]).json() == {"created": 0, "duplicates": 1, "erased": 0}
     assert api.recommend("7")["observations"] == 2
 
 

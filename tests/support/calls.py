@@ -1,6 +1,9 @@
 """Plain HTTP calls to one game, with no client in between."""
 
+import asyncio
 from urllib.parse import quote
+
+import aiohttp
 
 from prudent.core.game import BANKING_PAYOFFS
 
@@ -35,8 +38,18 @@ class Calls:
     def decide(self, user_id, **fields):
         return self.http.post(self.user(user_id) + "/decisions", json=fields)
 
-    def correct(self, user_id, id, **fields):
-        return self.http.post(self.user(user_id) + "/corrections", json={"id": id, **fields})
+    def correct(self, user_id, id, key=None, **fields):
+        headers = {"Idempotency-Key": key} if key else None
+        return self.http.post(self.user(user_id) + "/corrections", json={"id": id, **fields}, headers=headers)
+
+    def override(self, user_id, reason="A test", **fields):
+        return self.http.put(
+            f"{self.game}/overrides/{quote(user_id, safe='')}", json={"reason": reason, **fields}
+        )
+
+    def left(self, **query):
+        """By budget."""
+        return {level["name"]: level["left"] for level in self.items(self.game + "/budgets", **query)}
 
     def recommend(self, user_id, **query):
         return self.http.get(self.user(user_id) + "/recommendation", params=query).raise_for_status().json()
@@ -62,6 +75,22 @@ class Calls:
 
     def users(self, **query):
         return self.items(self.game + "/users", **query)
+
+
+def at_once(calls, connections=64):
+    """Each (method, URL, body) on connections that are spread over the workers. Gives (status, reply)."""
+
+    async def send_all():
+        connector = aiohttp.TCPConnector(limit=connections, force_close=len(calls) < 1000)
+        async with aiohttp.ClientSession(connector=connector) as session:
+
+            async def send(method, url, body):
+                async with session.request(method, url, json=body) as reply:
+                    return reply.status, await reply.json(content_type=None)
+
+            return await asyncio.gather(*(send(*call) for call in calls))
+
+    return asyncio.run(send_all())
 
 
 def problem(reply):
