@@ -46,7 +46,7 @@ def test_a_repeat_gives_the_same_answer_and_the_outcome_takes_its_chance(api):
 
 
 @pytest.mark.parametrize(
-    ("game", "override", "request_"),
+    ("rules", "override", "request_"),
     [
         ({"loss_limit": 99}, None, {}),
         ({}, None, {"offers": ["normal", "safe"]}),
@@ -54,8 +54,8 @@ def test_a_repeat_gives_the_same_answer_and_the_outcome_takes_its_chance(api):
         ({}, {"loss_limit": 99}, {}),
     ],
 )
-def test_it_draws_only_among_the_offers_that_are_available(api, game, override, request_):
-    api.put(explore=1, **game)
+def test_it_draws_only_among_the_offers_that_are_available(api, rules, override, request_):
+    api.put(explore=1, **rules)
     for n in range(50 if override else 0):
         api.override(f"u{n}", **override)
     made = decide_many(api, 50, **request_)

@@ -70,7 +70,8 @@ def test_an_empty_object_clears(api):
         ({"features": {"card": "id"}}, "model"),
         ({"features": FEATURES | {"score": "category"}}, "model"),
         ({"features": {"score": "number", "country": "category"}}, "budgets"),
-        ({"payoffs": {"loan": {"repay": 1, "cheat": -1}}}, "on_lapse"),
+        ({"payoffs": {"loan": {"repay": 1, "cheat": -1}}}, "model"),
+        ({"payoffs": {"loan": {"repay": 1, "cheat": -1}}, "model": {"kind": "wang"}}, "on_lapse"),
     ],
 )
 def test_a_change_is_refused_if_what_it_keeps_no_longer_fits(api, change, misfit):

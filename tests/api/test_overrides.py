@@ -83,7 +83,7 @@ def test_they_are_listed_and_leave_nothing_behind(api):
     api.http.delete(api.game + "/overrides/a").raise_for_status()
     api.http.delete(api.user("b")).raise_for_status()
     assert [o["user_id"] for o in api.items(api.game + "/overrides")] == ["c"]
-    assert [user["user_id"] for user in api.users()] == ["c"]
+    assert api.users() == []  # an override alone makes no user
 
 
 @pytest.mark.parametrize(
@@ -98,4 +98,4 @@ def test_they_are_listed_and_leave_nothing_behind(api):
 )
 def test_one_that_makes_no_sense_is_refused(api, fields):
     assert problem(api.override("u", **fields))[0] == 422
-    assert api.users() == []
+    assert api.items(api.game + "/overrides") == []

@@ -2,12 +2,14 @@ import asyncio
 import inspect
 import subprocess
 import sys
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta, timezone
 
 import pytest
 
 from prudent import AsyncClient, Client, ConflictError, Game, InvalidError, NotFoundError
+from prudent.client.games import changes_nothing
 from prudent.core.game import BANKING_PAYOFFS
+from tests.support.games import FEATURES, TRUSTING, WITH_CONTEXT
 
 
 @pytest.fixture
@@ -46,6 +48,53 @@ def test_decisions(client, game):
     assert [item.recommendation.offer for item in client.decisions(game, "alice")] == ["normal"]
 
 
+def test_features_and_the_terms_of_an_outcome(client, game):
+    client.put_game(game, {"payoffs": BANKING_PAYOFFS, "features": FEATURES, "model": WITH_CONTEXT})
+    known = {"score": 560.5, "country": "a&b=[c] é", "card": None}
+    given = client.recommend(game, 7, features=known, explain=True)
+    assert given.reasons[0].value == 560.5
+    assert client.recommend_many(game, [7], features={7: known}, explain=True).items == [given]
+    decided = client.decide(game, 7, id="d", features=known)
+    assert decided.recommendation == given
+
+    moment = datetime(2026, 3, 13, tzinfo=timezone(timedelta(hours=2)))
+    terms = {"offer": "risky", "stake": 2, "offered_at": moment, "probability": 0.5}
+    row = client.observe(
+        game, 7, "accept", id="d", override=True, features={"card": "c"}, **terms
+    ).observation
+    assert {name: getattr(row, name) for name in terms} == terms
+    assert row.features == known | {"card": "c"}
+    periods = [{"since": moment}, {"until": moment}, {"status": "settled"}, {"status": "open"}]
+    assert [len(list(client.decisions(game, **period))) for period in periods] == [1, 0, 1, 0]
+
+
+def test_budgets_and_overrides(client, game):
+    budgets = {"cards": {"amount": 150, "by": "card"}}
+    client.put_game(game, {"payoffs": BANKING_PAYOFFS, "features": FEATURES, "budgets": budgets})
+    client.decide(game, "u", offers="risky", features={"card": 17})
+    assert [level.left for value in (17, "18") for level in client.budgets(game, value=value)] == [50, 150]
+    assert client.refill_budget(game, "cards", value=17).left == 150
+
+    blocked = client.put_override(game, "a/b", offers=[], reason="Fraud")
+    trusted = client.put_override(game, 7, loss_limit="off", until="2999-01-01T00:00:00Z", reason="A bank")
+    assert list(client.overrides(game, page_size=1)) == [trusted, blocked]
+    assert (client.get_override(game, "a/b"), client.recommend(game, "a/b").offer) == (blocked, None)
+    client.delete_override(game, "a/b")
+    with pytest.raises(NotFoundError):
+        client.get_override(game, "a/b")
+
+
+def test_a_game_object_sends_only_what_it_states(client, game):
+    rules = {"model": TRUSTING, "decision_days": 7, "trial": {"loss_limit": 1, "share": 0.5}}
+    tuned = client.put_game(game, Game(payoffs=BANKING_PAYOFFS, **rules))
+    edit = Game(payoffs=BANKING_PAYOFFS, loss_limit=900)
+    assert not changes_nothing(edit, tuned)
+    raised = client.put_game(game, edit)
+    assert raised.bare() == tuned.bare(loss_limit=900)
+    assert changes_nothing(edit, raised)
+    assert client.put_game(game, Game(payoffs=BANKING_PAYOFFS, trial={})).trial is None
+
+
 def test_games(client, game):
     name = f"{game}-copy"
     created = client.put_game(name, client.get_game(game), if_revision=0)
@@ -59,7 +108,9 @@ def test_games(client, game):
     client.observe(name, "alice", "skip", learn_only=True)
     with pytest.raises(ConflictError):
         client.delete_game(name)
-    client.delete_game(name, with_users=True)
+    with pytest.raises(ConflictError, match="is at revision 2"):
+        client.delete_game(name, with_users=True, if_revision=1)
+    client.delete_game(name, with_users=True, if_revision=2)
     with pytest.raises(NotFoundError):
         client.get_game(name)
 

@@ -3,6 +3,7 @@ import signal
 import subprocess
 import threading
 from contextlib import contextmanager, nullcontext
+from secrets import token_hex
 
 import pytest
 
@@ -11,6 +12,7 @@ from prudent.core.game import BANKING_PAYOFFS
 from prudent.errors import PrudentError
 from prudent.simulator import run, traffic
 from prudent.simulator.plan import Plan
+from tests.support.games import FEATURES, TRUSTING, WITH_CONTEXT
 from tests.support.processes import PRUDENT, Server, environment, free_port, prudent, wait_until
 
 
@@ -74,6 +76,64 @@ def test_a_game_with_cents_and_no_safe_offer(server, game, delay):
     assert (report.errors, report.mismatches) == (0, 0)
     assert report.no_offer > 0
     assert report.worst_payoff >= -3.3
+
+
+@pytest.mark.parametrize("delay", [None, 3])
+@pytest.mark.parametrize(
+    "rules",
+    [
+        {"features": FEATURES},
+        {"features": FEATURES, "model": WITH_CONTEXT, "loss_limit": 100},
+        {"features": FEATURES, "explore": 0.5, "budgets": {"cards": {"amount": 120, "by": "card"}}},
+        {"trial": {"model": TRUSTING, "loss_limit": 100, "share": 0.5}},
+    ],
+    ids=["features", "context", "exploring", "trial"],
+)
+def test_every_kind_of_game_is_checked(service, rules, delay):
+    with Client(service.url) as client:
+        name = client.put_game(f"game-{token_hex(4)}", {"payoffs": BANKING_PAYOFFS, **rules}).name
+        report = simulate(service, plan(game=name, population="tempted", delay=delay, rounds=20))
+        assert (report.errors, report.mismatch_examples) == (0, [])
+        assert all(
+            (row.features or {}).keys() == rules.get("features", {}).keys() for row in client.log(name)
+        )
+    assert report.offers["risky"] > 0 < report.offers["safe"]
+
+
+@pytest.mark.parametrize("delay", [0, 2])
+def test_a_ring_changes_its_ids_and_only_a_budget_bounds_it(server, api, game, delay):
+    free = simulate(server, plan(game=game, population="ring", delay=delay))
+    api.put(budgets={"all": {"amount": 500}})
+    bounded = simulate(server, plan(game=game, population="ring", delay=delay))
+    assert (free.mismatch_examples, bounded.mismatch_examples) == ([], [])
+    assert (free.ids > 60, free.shortfall > 5000) == (True, True)
+    assert 400 < bounded.shortfall <= 500
+
+
+def test_a_budget_that_did_not_hold_is_found(service):
+    with Client(service.url) as client:
+        rules = {"payoffs": BANKING_PAYOFFS, "budgets": {"all": {"amount": 500}}}
+        planned = plan(game=client.put_game(f"game-{token_hex(4)}", rules).name, population="ring")
+
+        def overdraw(stage):
+            if stage == "Checking":
+                client.observe(planned.game, planned.user_id(0), "cheat", offer="risky", stake=10)
+
+        assert (
+            simulate(service, planned, overdraw).mismatch_examples[0].startswith("the budget all allows 500")
+        )
+
+
+def test_the_whole_loop_learns_what_tempts_and_leaves_the_game_alone(service):
+    flags = ["--population", "strategic", "--users", 20, "--rounds", 10, "--pilot", 200, "--json"]
+    done = prudent("simulate", *flags, url=service.url)
+    assert done.returncode == 0, done.stderr
+    report = json.loads(done.stdout)
+    assert (report["pilot"]["mismatches"], report["mismatches"]) == (0, 0)
+    assert report["pilot"]["payoff"] < 0 < report["payoff"]
+    with Client(service.url) as client:
+        assert client.get_game(report["game"]).model.context.offers
+        assert client.get_game("simulation").revision == 1
 
 
 @pytest.mark.parametrize(

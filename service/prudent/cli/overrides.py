@@ -8,8 +8,8 @@ import typer
 from prudent import DEFAULT_URL
 from prudent.cli.options import DEFAULT_GAME, GameName, Json, Url, User
 from prudent.cli.output import print_json, print_table
-from prudent.cli.terms import TIME, moment, offers_in
-from prudent.errors import InvalidError, NotFoundError, quoted
+from prudent.cli.terms import TIME, loss_limit_in, moment, offers_in
+from prudent.errors import InvalidError, NotFoundError
 
 if TYPE_CHECKING:
     from prudent.schemas.replies import Override
@@ -52,7 +52,7 @@ def limit(
     """Give a user another loss limit, or only some offers. Budgets still apply."""
     if loss_limit is None and not offers:
         raise InvalidError("invalid_flag", "Give an AMOUNT, --offers, or both")
-    _put(url, game, user, offers, _loss_limit(loss_limit), until, reason, as_json)
+    _put(url, game, user, offers, loss_limit_in("AMOUNT", loss_limit), until, reason, as_json)
 
 
 @app.command()
@@ -108,15 +108,6 @@ def _put(
         return print_json(stored)
     replaced = f" Before, they were {_terms(earlier)}." if earlier and earlier != stored else ""
     return print(f"{user} is now {_terms(stored)}.{replaced}")
-
-
-def _loss_limit(text: str | None) -> float | Literal["off"] | None:
-    if text is None:
-        return None
-    try:
-        return "off" if text.lower() == "off" else float(text)
-    except ValueError:
-        raise InvalidError("invalid_flag", f"AMOUNT {quoted(text)}: Should be a number, or off") from None
 
 
 def _terms(override: "Override") -> str:

@@ -1,7 +1,7 @@
 """The flags that say what an offer is about, and their values as the client takes them."""
 
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -44,6 +44,15 @@ def features_in(game: "Game", flags: list[str] | None) -> "Values | None":
         if sent.setdefault(name, value := text[len(name) + 1 :]) != value:
             raise InvalidError("invalid_flag", f"--feature {quoted(name)} is given twice")
     return features.check(game.features, sent, as_text=True)
+
+
+def loss_limit_in(flag: str, text: str | None) -> float | Literal["off"] | None:
+    if text is None:
+        return None
+    try:
+        return "off" if text.lower() == "off" else float(text)
+    except ValueError:
+        raise InvalidError("invalid_flag", f"{flag} {quoted(text)}: Should be a number, or off") from None
 
 
 def moment(flag: str, text: str | None) -> datetime | None:

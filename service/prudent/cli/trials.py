@@ -10,8 +10,8 @@ from prudent import DEFAULT_URL
 from prudent.cli.changes import differences, print_changes
 from prudent.cli.options import DEFAULT_GAME, GameName, Json, Url
 from prudent.cli.output import print_json, print_table
-from prudent.cli.overrides import _loss_limit
 from prudent.cli.reports import figure
+from prudent.cli.terms import loss_limit_in
 from prudent.errors import ConflictError, InvalidError
 
 if TYPE_CHECKING:
@@ -44,7 +44,7 @@ def start(
         raise InvalidError("invalid_flag", "--share: Should be between 0 and 1, such as 0.2")
     trial = {
         "model": model and _read_model(model),
-        "loss_limit": _loss_limit(loss_limit),
+        "loss_limit": loss_limit_in("--loss-limit", loss_limit),
         "share": share,
     }
     with Client(url) as client:
