@@ -38,7 +38,8 @@ def send(replicas, api):
             [
                 ("GET" if body is None else "POST", f"{replica.url}{api.user(user_id)}/{route}", body)
                 for (user_id, route, body), replica in zip(calls, cycle(replicas))
-            ]
+            ],
+            connections=200,
         )
         assert [reply for status, reply in replies if status > 201] == []
         return [reply for _, reply in replies]

@@ -73,12 +73,25 @@ def test_a_write_whose_reply_is_lost_happens_once(through, game):
     assert through("lost").void(game, "alice", decided.decision.id).recommendation.exposure == 0
 
 
+def test_a_retried_correction_does_not_undo_one_that_came_meanwhile(through, game):
+    def relabel():
+        through().correct(game, "alice", "x", "skip")
+
+    through().observe(game, "alice", "accept", offer="risky", id="x")
+    assert through("lost", meanwhile=relabel).correct(game, "alice", "x", "cheat").observation.response == "skip"
+    through().correct(game, "alice", "x", "cheat", key='dispute "é"')
+    relabel()
+    assert through().correct(game, "alice", "x", "cheat", key='dispute "é"').observation.response == "skip"
+
+
 def test_a_delete_whose_reply_is_lost_succeeds(through, game):
     through().observe(game, "alice", "skip", learn_only=True)
+    through().put_override(game, "alice", offers=[], reason="Fraud")
+    through("lost").delete_override(game, "alice")
     through("lost").erase(game, "alice")
     with pytest.raises(NotFoundError):
         through(httpx.ConnectError("refused")).erase(game, "alice")
-    through("lost").delete_game(game)
+    through("lost").delete_game(game, if_revision=1)
     with pytest.raises(NotFoundError):
         through().get_game(game)
 

@@ -12,8 +12,13 @@ from prudent.core.game import BANKING_PAYOFFS
 from prudent.errors import PrudentError
 from prudent.simulator import run, traffic
 from prudent.simulator.plan import Plan
-from tests.support.games import FEATURES, TRUSTING, WITH_CONTEXT
+from tests.support.games import FEATURES, TRUSTING
 from tests.support.processes import PRUDENT, Server, environment, free_port, prudent, wait_until
+
+# Its offers turn on what the checker must get right: features, open decisions, and milliseconds.
+CURVES = [{"input": i, "knots": [0, most], "effects": [0, 1.5]} for i, most in enumerate([1, 4, 1e-6])]
+INPUTS = [{"name": name} for name in ("score", "user.open", "user.days_idle")]
+WATCHFUL = TRUSTING | {"context": {"inputs": INPUTS, "corrections": {"cheat": {"curves": CURVES}}}}
 
 
 @pytest.fixture
@@ -83,7 +88,7 @@ def test_a_game_with_cents_and_no_safe_offer(server, game, delay):
     "rules",
     [
         {"features": FEATURES},
-        {"features": FEATURES, "model": WITH_CONTEXT, "loss_limit": 100},
+        {"features": FEATURES, "model": WATCHFUL, "loss_limit": 100},
         {"features": FEATURES, "explore": 0.5, "budgets": {"cards": {"amount": 120, "by": "card"}}},
         {"trial": {"model": TRUSTING, "loss_limit": 100, "share": 0.5}},
     ],

@@ -80,17 +80,20 @@ class Calls:
 def at_once(calls, connections=64):
     """Each (method, URL, body) on connections that are spread over the workers. Gives (status, reply)."""
 
+    waiting, replies = iter(enumerate(calls)), [None] * len(calls)
+
+    async def send_some(session):
+        for place, (method, url, body) in waiting:
+            async with session.request(method, url, json=body) as reply:
+                replies[place] = reply.status, await reply.json(content_type=None)
+
     async def send_all():
-        connector = aiohttp.TCPConnector(limit=connections, force_close=len(calls) < 1000)
+        connector = aiohttp.TCPConnector(limit=0, force_close=len(calls) < 1000)
         async with aiohttp.ClientSession(connector=connector) as session:
+            await asyncio.gather(*(send_some(session) for _ in range(connections)))
 
-            async def send(method, url, body):
-                async with session.request(method, url, json=body) as reply:
-                    return reply.status, await reply.json(content_type=None)
-
-            return await asyncio.gather(*(send(*call) for call in calls))
-
-    return asyncio.run(send_all())
+    asyncio.run(send_all())
+    return replies
 
 
 def problem(reply):

@@ -87,7 +87,7 @@ def _pilot(plan: "Plan", url: str, users: int, explore: float) -> tuple["Plan", 
     """Pilot and tune a new copy of the game, as a business would. Returns the plan for serving it."""
     from prudent.cli.lab import load
     from prudent.client import Client
-    from prudent.files.reading import Reading
+    from prudent.files.flags import Reading
     from prudent.lab import pilots, tuning
     from prudent.simulator.plan import OWN_GAME
     from prudent.simulator.run import find_game
