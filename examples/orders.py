@@ -23,4 +23,4 @@ for number in range(CUSTOMERS):
         ordered, known = (f"{START + timedelta(days=at):%Y-%m-%d %H:%M}" for at in (day, day + wait))
         orders.append(f"{ordered},c{number:03},{amount:.2f},{risk_score},{delivery},{outcome},{known}")
 
-print("ordered,customer,amount,risk_score,delivery,outcome,known", *sorted(orders), sep="\n")
+print("offered_at,user_id,stake,risk_score,delivery,response,observed_at", *sorted(orders), sep="\n")

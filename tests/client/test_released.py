@@ -90,10 +90,23 @@ def test_every_other_reply_has_what_it_needs(api):
     parse(shape(Advised, observation=Observation), api.observe("u", "accept", None, id="a"))
     parse(corrected, api.correct("u", "a", response="cheat"))
     parse(corrected, api.correct("u", "b", void=True))
-    parse(shape(created=int, duplicates=int), api.batch([{"user_id": 7, "response": "skip", "learn_only": True}]))
+    parse(
+        shape(created=int, duplicates=int),
+        api.batch([{"user_id": 7, "response": "skip", "learn_only": True}]),
+    )
     parse(Recommendation, api.http.get(api.user("u") + "/recommendation?stake=9"))
-    parse(shape(items=list[Recommendation]), api.http.post(api.game + "/recommendations", json={"user_ids": [7]}))
+    parse(
+        shape(items=list[Recommendation]),
+        api.http.post(api.game + "/recommendations", json={"user_ids": [7]}),
+    )
     made = page(api, api.game + "/decisions", shape(Decision, recommendation=Recommendation))
     assert [decision.status for decision in made] == ["settled", "void", "lapsed"]
-    assert len(page(api, api.user("u") + "/observations", shape(Observation, confidence=float, balance=float))) == 1
-    assert len(page(api, api.game + "/observations", Observation)) == len(page(api, api.game + "/users", User)) == 2
+    assert (
+        len(page(api, api.user("u") + "/observations", shape(Observation, confidence=float, balance=float)))
+        == 1
+    )
+    assert (
+        len(page(api, api.game + "/observations", Observation))
+        == len(page(api, api.game + "/users", User))
+        == 2
+    )

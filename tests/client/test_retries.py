@@ -78,7 +78,9 @@ def test_a_retried_correction_does_not_undo_one_that_came_meanwhile(through, gam
         through().correct(game, "alice", "x", "skip")
 
     through().observe(game, "alice", "accept", offer="risky", id="x")
-    assert through("lost", meanwhile=relabel).correct(game, "alice", "x", "cheat").observation.response == "skip"
+    assert (
+        through("lost", meanwhile=relabel).correct(game, "alice", "x", "cheat").observation.response == "skip"
+    )
     through().correct(game, "alice", "x", "cheat", key='dispute "é"')
     relabel()
     assert through().correct(game, "alice", "x", "cheat", key='dispute "é"').observation.response == "skip"
