@@ -1,15 +1,16 @@
-"""What each input of a context does over the whole model, in words."""
+"""What each input of a context does over the whole model."""
 
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
-from prudent.core.models.context import LEAF, Context, Correction
-from prudent.core.models.inputs import Fact, parse, wording
+from prudent.core.models.context import LEAF, Context, Curve, Trees
+from prudent.core.models.inputs import YES_OR_NO, Fact, parse, readable, wording
 
-MOSTLY = 0.8  # of an input's steps, by size, for it to have a direction
-_YES_OR_NO = (Fact.USER_LAST, Fact.USER_SECOND_LAST, Fact.USER_THIRD_LAST)
+POINTS = 24
+MOSTLY = 0.8  # of an input's rises and falls, by size, for it to have a direction
 
 
 class Influence(NamedTuple):
@@ -18,58 +19,91 @@ class Influence(NamedTuple):
     importance: float
     """Its share of all effects."""
     summary: str
+    effects: list[tuple[float | str, float]]
+    """Values as a reason shows them, each with its typical effect on the hostile response's log odds."""
+    unknown: float
+
+
+class _Split(NamedTuple):
+    threshold: float
+    below: float
+    above: float
+    unknown: float
 
 
 def influences(context: Context, hostile: str) -> list[Influence]:
-    """Each input, the most important first.
+    """Each input, the most important first. The other inputs are averaged out, so this is a summary.
 
     >>> curve = {"input": 0, "knots": [500, 800], "effects": [1, -1]}
     >>> context = Context(inputs=[{"name": "score"}], corrections={"default": {"curves": [curve]}})
-    >>> influences(context, "default")[0].summary
-    'A higher value makes default less likely'
+    >>> influences(context, "default")[0][3:5]
+    ('A higher value makes default less likely', [(500.0, 1.0), (800.0, -1.0)])
     """
-    steps: dict[int, list[tuple[float, float]]] = defaultdict(list)
+    curves: dict[int, list[tuple[float, Curve]]] = defaultdict(list)
+    splits: dict[int, list[_Split]] = defaultdict(list)
     for part in context.parts:
         for response, correction in part.items():
             # What raises another response's chance lowers the hostile one's.
-            sign = 1 if response == hostile else -1 / max(1, len(part) - 1)
-            for place, at, step in _steps(correction):
-                steps[place].append((at, sign * step))
-    sizes = [sum(abs(step) for _, step in steps[place]) for place in range(len(context.inputs))]
+            sign = 1 if response == hostile else -1 / len(part.keys() - {hostile})
+            for curve in correction.curves:
+                curves[curve.input].append((sign, curve))
+            for place, split in _splits(correction.trees, sign):
+                splits[place].append(split)
     found = []
     for place, input in enumerate(context.inputs):
-        fact, own = parse(input.name)[0], steps[place]
+        fact, own = parse(input.name)[0], sorted(splits[place])
         labels = context.offers.tried if context.offers and fact is Fact.OFFER else input.categories
-        if not sizes[place]:
-            summary = "Only whether it is known matters, if anything"
-        elif labels:
-            levels = {label: sum(step for at, step in own if at <= i) for i, label in enumerate(labels)}
-            ranked = sorted(levels, key=levels.__getitem__)
+        thresholds = [split.threshold for split in own]
+        points = sorted({*thresholds, *(knot for _, curve in curves[place] for knot in curve.knots)})
+        if labels is not None or fact in YES_OR_NO:
+            points = list(range(2 if labels is None else len(labels)))
+        elif len(points) > POINTS:
+            points = [points[i * (len(points) - 1) // (POINTS - 1)] for i in range(POINTS)]
+        levels = list(accumulate((s.above - s.below for s in own), initial=sum(s.below for s in own)))
+        effects = [
+            (
+                labels[int(x)] if labels else readable(fact, x),
+                levels[bisect_right(thresholds, x)] + sum(sign * _on(curve, x) for sign, curve in curves[place]),
+            )
+            for x in points
+        ]
+        unknown = sum(s.unknown for s in own) + sum(sign * curve.unknown for sign, curve in curves[place])
+        if labels:
+            ranked = [label for label, _ in sorted(effects, key=lambda point: point[1])]
             summary = f"Makes {hostile} most likely for {ranked[-1]}, and least for {ranked[0]}"
-        elif abs(net := sum(step for _, step in own)) < (2 * MOSTLY - 1) * sizes[place]:
-            summary = f"Makes {hostile} more or less likely, depending on its value and the other inputs"
         else:
-            cause = "A yes" if fact in _YES_OR_NO else "A higher value"
-            summary = f"{cause} makes {hostile} {'more' if net > 0 else 'less'} likely"
-        importance = sizes[place] / (sum(sizes) or 1) if input.importance is None else input.importance
-        found.append(Influence(input.name, wording(input.name), importance, summary))
+            first = [levels[0]] if len(points) == 1 and own else []  # a lone threshold has a level below it
+            summary = _direction(fact, hostile, first + [effect for _, effect in effects])
+        found.append(Influence(input.name, wording(input.name), input.importance or 0.0, summary, effects, unknown))
     return sorted(found, key=lambda influence: -influence.importance)
 
 
-def _steps(correction: Correction) -> Iterator[tuple[int, float, float]]:
-    """An input, a value, and how far the effect rises on reaching it, for a typical path."""
-    for curve in correction.curves:
-        for at, (low, high) in zip(curve.knots[1:], pairwise(curve.effects), strict=True):
-            yield curve.input, at, high - low
-    trees = correction.trees
+def _direction(fact: Fact, hostile: str, effects: list[float]) -> str:
+    moved = sum(abs(high - low) for low, high in pairwise(effects))
+    if not moved:
+        return "Its value alone makes no difference"
+    if abs(net := effects[-1] - effects[0]) < (2 * MOSTLY - 1) * moved:
+        return f"Makes {hostile} more likely at some values, and less at others"
+    return f"{'A yes' if fact in YES_OR_NO else 'A higher value'} makes {hostile} {'more' if net > 0 else 'less'} likely"
+
+
+def _on(curve: Curve, x: float) -> float:
+    after = bisect_right(curve.knots, x)
+    if after in (0, len(curve.knots)):
+        return curve.effects[max(0, after - 1)]
+    (start, end), (low, high) = curve.knots[after - 1 : after + 1], curve.effects[after - 1 : after + 1]
+    return low + (high - low) * (x - start) / (end - start)
+
+
+def _splits(trees: Trees, sign: float) -> Iterator[tuple[int, _Split]]:
+    """Each split's input and effects, times the share of rows that reach it, as its mean value gives away."""
     for start, end, _ in trees.shapes():
-        reach = [1.0]
+        reach = [sign]
         for node in range(start, end):
             if trees.input[node] != LEAF:
-                share, left = reach[node - start], start + len(reach)
-                reach += [share / 2] * 2
-                yield (
-                    trees.input[node],
-                    trees.threshold[node],
-                    share * (trees.value[left + 1] - trees.value[left]),
-                )
+                share, first = reach[node - start], start + len(reach)
+                left, right = (trees.value[child] - trees.value[node] for child in (first, first + 1))
+                leftward = right / (right - left) if left * right < 0 else 0.5
+                reach += share * leftward, share * (1 - leftward)
+                unknown = left if trees.unknown_left[node] else right
+                yield trees.input[node], _Split(trees.threshold[node], share * left, share * right, share * unknown)

@@ -1,5 +1,6 @@
 """The inputs that a context can read without the caller's help, and their plain wording."""
 
+import math
 from enum import IntEnum
 
 
@@ -71,6 +72,7 @@ WORDS = {
     Fact.OFFER_RISKIER_SHARE: "the share of {} in this user's responses to riskier offers",
     Fact.OFFER_SAFER_SHARE: "the share of {} in this user's responses to safer offers",
 }
+YES_OR_NO = (Fact.USER_LAST, Fact.USER_SECOND_LAST, Fact.USER_THIRD_LAST)
 _BY_NAME = {fact.named(): fact for fact in WORDS}
 
 
@@ -93,3 +95,14 @@ def wording(name: str) -> str:
     """
     fact, response = parse(name)
     return name if fact is Fact.FEATURE else WORDS[fact].format(response)
+
+
+def readable(fact: Fact, value: float) -> float | str:
+    """An input's value as a person reads it, and without the digits that single precision made up.
+
+    >>> readable(Fact.USER_FORECAST, 0.0), readable(Fact.USER_LAST, 1.0)
+    (0.5, 'yes')
+    """
+    if fact in YES_OR_NO:
+        return "yes" if value else "no"
+    return float(f"{(1 + math.tanh(value / 2)) / 2 if fact is Fact.USER_FORECAST else value:.7g}")

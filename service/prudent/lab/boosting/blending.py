@@ -13,8 +13,26 @@ from prudent.lab.boosting.curves import Curves
 from prudent.lab.boosting.forests import Forest, Grower, Node
 from prudent.lab.boosting.problem import Problem, short
 
-# For each forest, the share of the curves that it starts from. They err differently, so their mean is better.
-STARTS = (1.0, 0.0)
+
+
+class Member(NamedTuple):
+    """A forest, and what it starts from. They err differently, so a blend is better than each."""
+
+    curves: float
+    """The share of the curves that it starts with."""
+    afresh: float
+    """The share of the adaptive forecast that it starts without."""
+    rate: float
+    settings: dict[str, float]
+
+
+GENTLE = {"min_child_weight": 3, "subsample": 0.7, "colsample_bynode": 0.4}
+MEMBERS = (
+    Member(1, 0, 0.05, GENTLE),
+    Member(0, 0, 0.05, GENTLE),
+    Member(0, 1, 0.1, {"min_child_weight": 1, "colsample_bynode": 0.8}),  # for sharp rules
+)
+MANY = 15_000  # rows, from which trees take longer steps, as their number is limited
 PULL = 30.0  # of the blend's weights towards the mean of the forests
 FAINT = 0.002  # a mean effect too small for a curve to be worth its walk
 WEIGHED_ROWS = 4000
@@ -50,17 +68,20 @@ def blend(problem: Problem, anchor: int, room: Room) -> Blend:
     without = [curves.refit(problem._replace(weights=problem.weights * ~part), unknowns) for part in held_out]
     shifts = [curves.shifts(fit) for fit in (*without, unknowns)]
     smooth = np.select(held_out, shifts[:-1], shifts[-1])
-    grower = Grower(problem, held_out)
-    settings = {"eta": 0.05 if len(problem.hits) < 15_000 else 0.1}
-    forests = [
-        grower.grow([share * s for s in shifts], room.nodes // len(STARTS), {**settings, "seed": seed})
-        for seed, share in enumerate(STARTS)
-    ]
-    members = np.column_stack(
-        [smooth, *(s * smooth + f.unseen for s, f in zip(STARTS, forests, strict=True))]
-    )
-    weights = _weigh(problem, members, np.any(held_out, axis=0))
-    unknowns = unknowns * (weights @ [1, *STARTS])
+    forecast = problem.rows[:, anchor].astype(np.float64)
+    ends = np.unique([forecast.min(), forecast.max()])
+    grower, pace = Grower(problem, held_out), 1 if len(forecast) < MANY else 2
+    forests, members, nodes_left = [], [smooth], room.nodes
+    for i, member in enumerate(MEMBERS):
+        undone = member.afresh * (forecast.mean() - forecast)
+        starts = [member.curves * shift + undone for shift in shifts]
+        settings = {**member.settings, "eta": member.rate * pace, "seed": i}
+        forests.append(grower.grow(starts, nodes_left // (len(MEMBERS) - i), settings))
+        members.append(member.curves * smooth + undone + forests[-1].unseen)
+        nodes_left -= forests[-1].nodes
+    weights = _weigh(problem, np.column_stack(members), np.any(held_out, axis=0))
+    unknowns = unknowns * (weights @ [1, *(member.curves for member in MEMBERS)])
+    slope = weights[1:] @ [member.afresh for member in MEMBERS]
     weighed = [
         (float(weight), forest) for weight, forest in zip(weights[1:], forests, strict=True) if weight > 0.02
     ]
@@ -72,18 +93,20 @@ def blend(problem: Problem, anchor: int, room: Room) -> Blend:
     for shape, values in zip(curves.shapes, curves.effects(unknowns), strict=True):
         effects[:, shape.place] = shape.at(values, rows[:, shape.place])
         drawn.append((np.abs(effects[:, shape.place]).mean(), shape.place, shape.knots, values))
-    kept, knots = [_curve(anchor, np.zeros(1), np.full(2, constant + unknowns[0]))], 1
+    line = constant + unknowns[0] + slope * (forecast.mean() - ends)
+    kept, knots = [_curve(anchor, ends, np.append(line, 0))], len(ends)
+    effects[:, anchor] += np.interp(rows[:, anchor], ends, line)
     for size, place, at, values in sorted(drawn, key=lambda curve: -curve[0]):
         if size > FAINT and knots + len(at) <= room.knots and len(kept) < room.curves:
             kept.append(_curve(place, at, values))
             knots += len(at)
     effects += sum(weight * forest.effects(rows) for weight, forest in weighed)
     trees = {name: [node[i] for node in nodes] for i, name in enumerate(Node._fields)}
-    return Blend({"curves": kept, "trees": trees}, members @ weights, np.abs(effects).mean(axis=0))
+    return Blend({"curves": kept, "trees": trees}, weights @ members, np.abs(effects).mean(axis=0))
 
 
 def _weigh(problem: Problem, members: Floats, judged: Flags) -> Floats:
-    members, usual = members[judged], np.r_[0, np.full(len(STARTS), 1 / len(STARTS))]
+    members, usual = members[judged], np.r_[0, np.full(len(MEMBERS), 1 / len(MEMBERS))]
 
     def cost(weights: Floats) -> tuple[float, Floats]:
         shifts, apart = members @ weights, weights - usual

@@ -19,9 +19,6 @@ SETTINGS = {
     "nthread": 1,  # tune has threads of its own
     "max_depth": 4,
     "reg_lambda": 10,
-    "min_child_weight": 3,
-    "subsample": 0.7,
-    "colsample_bynode": 0.4,
 }
 
 
@@ -34,6 +31,7 @@ class Node(NamedTuple):
 
 class Forest(NamedTuple):
     booster: xgboost.Booster | None
+    nodes: int
     unseen: Floats
     """Each row's shift by trees that never saw it, if it was held out, and else by the booster."""
 
@@ -90,14 +88,15 @@ class Grower:
             if loss < least:
                 found, best, least = shifts, rounds, loss
         if not best:
-            return Forest(None, found)
+            return Forest(None, 0, found)
         if len(boosters) > 1:  # more rows bear a few more rounds
             booster = xgboost.train(settings, self._training[-1], round(1.15 * best))
         else:
             booster, fitted = boosters[0][:best], self._fitted[0]
             found[fitted] = booster.inplace_predict(problem.rows[fitted], predict_type="margin")
-        fitting = int((_sizes(booster).cumsum() <= nodes).sum())
-        return Forest(booster[:fitting] if fitting else None, found)
+        sizes = _sizes(booster)
+        fitting = int((sizes.cumsum() <= nodes).sum())
+        return Forest(booster[:fitting] if fitting else None, int(sizes[:fitting].sum()), found)
 
 
 def _dump(booster: xgboost.Booster) -> list[dict[str, Any]]:
