@@ -8,6 +8,7 @@ python -m benchmarks.peers merging                the adaptive model against the
 
 import time
 from collections import defaultdict
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -16,19 +17,22 @@ import vowpalwabbit
 from river import proba
 
 from benchmarks import peers_models as peers
+from prudent.cli.lab import load
 from prudent.cli.output import print_table
-from prudent.cli.replaying import load
-from prudent.core import adaptive, rule
+from prudent.core.evidence import Evidence
+from prudent.core.models import adaptive
 from prudent.core.scorer import Scorer
-from prudent.files.reading import Reading
+from prudent.files.flags import Reading
 from prudent.lab import experiment, fitting, populations, tuning
 from prudent.lab.agents import STANDARD, Agent
 from prudent.lab.history import History
 from prudent.lab.intervals import margin
-from prudent.lab.replay import Player, chances
+from prudent.lab.judging import Judge
+from prudent.lab.replay import Replay
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 
+UNMOVED = [name for name in populations.POPULATIONS if name not in populations.TEMPTATIONS]
 FEATURES = {
     "Vowpal Wabbit, user id, stock options": (peers.user_id, False),
     "Vowpal Wabbit, user id": (peers.user_id, True),
@@ -37,24 +41,15 @@ FEATURES = {
 }
 
 
-def earnings(game, history, forecasts):
-    """The payoff per observation of the best offer under each forecast, within the game's loss limit."""
-    scorer, total = Scorer(game), 0.0
-    values, worst = iter(forecasts @ scorer.payoffs.T), scorer.worst.tolist()
-    for responses in peers.users_of(history):
-        balance = 0.0
-        for response in responses:
-            available = np.array([not rule.is_withheld(w, balance, 0.0, scorer.limit) for w in worst])
-            if (offer := rule.choose(next(values), scorer.worst, available)) != rule.NO_OFFER:
-                balance += scorer.payoffs[offer, response]
-        total += balance
-    return total / history.observations
+def earnings(game, history, scores):
+    """The payoff per observation of the offers with the highest scores, within the game's loss limit."""
+    return Judge(game, history).earnings(history, Replay(game, history).settle(scores).offers).mean
 
 
 @app.command()
 def real(file: Path, game_file: Path, splits: int = 10):
     """Half of the users train, and the other half are scored."""
-    limited, _, history = load(file, game_file, "", "", Reading())
+    limited, _, history, *_ = load(file, game_file, "", "", Reading())
     bare, payoffs = limited.model_copy(update={"loss_limit": "off"}), Scorer(limited).payoffs
     scores = defaultdict(list)
     for seed in range(splits):
@@ -64,14 +59,17 @@ def real(file: Path, game_file: Path, splits: int = 10):
         agents["adaptive, fitted without habits"] = Agent(fitting.fit(limited, training))
         agents["prudent tune"] = Agent(tuning.tune(limited, training).game.model)
         for name, agent in agents.items():
-            traces = [Player(game, agent).play(held_out) for game in (bare, limited)]
-            scores[name].append([*(t.payoff.mean() for t in traces), -np.log2(traces[0].chance).mean()])
+            values, chances, _ = Replay(bare, held_out).forecast(agent)
+            earned = [earnings(game, held_out, values) for game in (bare, limited)]
+            scores[name].append([*earned, -np.log2(chances).mean()])
         forecasts = {"River, Multinomial": peers.river_multinomial(held_out, payoffs.shape[1])}
         for name, (features, tuned) in FEATURES.items():
             forecasts[name] = peers.vowpal_wabbit(features, training, held_out, payoffs, tuned)
         for name, forecast in forecasts.items():
             bits = -np.log2(forecast[np.arange(len(forecast)), held_out.responses]).mean()
-            scores[name].append([*(earnings(game, held_out, forecast) for game in (bare, limited)), bits])
+            scores[name].append(
+                [*(earnings(game, held_out, forecast @ payoffs.T) for game in (bare, limited)), bits]
+            )
 
     tuned, rows = np.array(scores["prudent tune"]), []
     for name, score in scores.items():
@@ -94,7 +92,7 @@ def simulated(training_users: int = 500, users: int = 2000):
     """A user's mean shortfall from the oracle over 100 rounds, with no loss limit."""
     game, rows = experiment.banking(), []
     payoffs = Scorer(game).payoffs
-    for name in [name for name in populations.POPULATIONS if name != "strategic"]:
+    for name in UNMOVED:
         training = History.of_rounds(populations.draw(name, training_users, 100, seed=1).responses)
         drawn = populations.draw(name, users, 100, seed=2)
         held_out, policies = History.of_rounds(drawn.responses), drawn.policies.reshape(-1, 3)
@@ -103,7 +101,7 @@ def simulated(training_users: int = 500, users: int = 2000):
             STANDARD["adaptive"],
             Agent(tuning.tune(game, training).game.model),
         ]
-        offers = [Player(game, agent).play(held_out).offer for agent in agents]
+        offers = [Replay(game, held_out).play(agent).offers for agent in agents]
         wabbit = peers.vowpal_wabbit(peers.history_features, training, held_out, payoffs)
         offers += [(f @ payoffs.T).argmax(axis=1) for f in (wabbit, peers.river_multinomial(held_out, 3))]
         values = policies @ payoffs.T
@@ -118,7 +116,8 @@ def simulated(training_users: int = 500, users: int = 2000):
 def speed(users: int = 5000):
     """On one core. Each forecasts a response and then learns it; the best of five runs counts."""
     game, drawn = experiment.banking(), populations.draw("stepping", users, 100, seed=0).responses
-    history, lists = History.of_rounds(drawn), drawn.tolist()
+    replay, lists = Replay(game, History.of_rounds(drawn)), drawn.tolist()
+    outcomes = [Evidence(response) for response in populations.RESPONSES]
 
     def with_river():
         for responses in lists:
@@ -141,25 +140,14 @@ def speed(users: int = 5000):
     }
     for name in ("logloss-0.9", "adaptive"):
         scorer = Scorer(game.model_copy(update={"model": STANDARD[name].model}))
-        player = Player(game, STANDARD[name])
-        arguments = (
-            scorer.parameters,
-            scorer.newcomer,
-            3,
-            history.responses,
-            history.lengths,
-            history.responses,
-        )
 
         def one_by_one(scorer=scorer):
             for responses in lists[: users // 10]:
                 state = scorer.newcomer.copy()
                 for response in responses:
-                    scorer.confidence(state)
-                    scorer.learn(state, populations.RESPONSES[response])
+                    scorer.learn(state, outcomes[response])
 
-        runs[name] = (lambda arguments=arguments: chances(*arguments), drawn.size)
-        runs[f"{name}, and choosing the offer"] = (lambda player=player: player.play(history), drawn.size)
+        runs[f"{name}, and valuing the offers"] = (partial(replay.forecast, STANDARD[name]), drawn.size)
         runs[f"{name}, a Python call at a time"] = (one_by_one, users // 10 * 100)
 
     rates = defaultdict(float)
@@ -180,7 +168,7 @@ def merging(users: int = 1000):
     """The stock model's forecasts, against the same model with room for every hypothesis."""
     game, rows = experiment.banking(), []
     payoffs = Scorer(game).payoffs
-    for name in [name for name in populations.POPULATIONS if name != "strategic"]:
+    for name in UNMOVED:
         drawn = populations.draw(name, users, 100, seed=0)
         history, values = History.of_rounds(drawn.responses), drawn.policies.reshape(-1, 3) @ payoffs.T
         forecasts, totals = [], []
@@ -188,7 +176,9 @@ def merging(users: int = 1000):
             model = adaptive.build(STANDARD["adaptive"].model, game.responses, game.hostile, kept)
             targets = [np.full(history.observations, b) for b in range(3)]
             forecasts.append(
-                np.transpose([chances(*model, 3, history.responses, history.lengths, t) for t in targets])
+                np.transpose(
+                    [fitting.chances(*model[:2], 3, history.responses, history.lengths, t) for t in targets]
+                )
             )
             offers = (forecasts[-1] @ payoffs.T).argmax(axis=1)
             totals.append(f"{values[np.arange(len(offers)), offers].sum() / users:.1f}")

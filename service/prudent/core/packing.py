@@ -94,3 +94,18 @@ def _add_context(
         sizes[layout.AHEAD_AT] = learning.room(len(offers), width, state)
     for at, size in sizes.items():
         work.add(at, np.zeros(size))
+
+
+def cost(game: Game, state: int) -> float:
+    """About the most microseconds that one recommendation takes. `benchmarks.context speed` checks it."""
+    offers, responses, context = len(game.offers), len(game.responses), game.model.context
+    total = 3 + 0.001 * state + 0.1 * offers + 0.005 * offers * responses
+    if context is None:
+        return total
+    general, *by_offer = (
+        0.01 * (len(context.inputs) + responses)
+        + sum(0.0005 * len(c.trees.input) + 0.02 * len(c.curves) for c in part.values())
+        for part in context.parts
+    )
+    imagined = min(learning.IMAGINED, responses) if context.offers and context.offers.horizon else 0
+    return (total + general) * (1 + imagined) + sum(by_offer) * offers * (1 + 3 * imagined)

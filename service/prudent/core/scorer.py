@@ -13,7 +13,7 @@ from prudent.core.fields import MAX_PAYOFF
 from prudent.core.game import Game, Names
 from prudent.core.jit import Flags, Floats
 from prudent.core.limits import Limits
-from prudent.core.packing import pack
+from prudent.core.packing import cost, pack
 from prudent.core.reasons import Reason, Reasons
 from prudent.errors import InvalidError
 
@@ -65,6 +65,7 @@ class Scorer:
         self.parameters, self.newcomer, self._shaping, self.work_size = pack(game)
         self.reads_terms = bool(self.parameters[layout.FACTS_AT])
         """Whether a state depends on offers, stakes and times, and not on responses alone."""
+        self.cost = cost(game, len(self.newcomer))
         context = game.model.context
         self.features = {
             name: None if labels is None else {label: float(i) for i, label in enumerate(labels)}

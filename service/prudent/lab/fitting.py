@@ -24,23 +24,35 @@ class _Examples(NamedTuple):
 
     history: History
     targets: Integers
+    weights: Floats
 
     def where(self, chosen: Flags) -> "_Examples":
-        lengths = self.history.totals(chosen.astype(np.float64)).astype(np.int64)
-        return _Examples(History(self.history.responses[chosen], lengths[lengths > 0]), self.targets[chosen])
+        return _Examples(self.history.where(chosen), self.targets[chosen], self.weights[chosen])
 
 
-def frequencies(game: Game, responses: Integers) -> Floats:
-    """Each response's share, with one more of each so that none is ruled out."""
-    size = len(game.responses)
-    return (np.bincount(responses, minlength=size) + 1.0) / (len(responses) + size)
+def weigh(history: History, chosen: Flags | slice = slice(None)) -> Floats:
+    """What each row counts for, so that who got which offer no longer depends on who they are.
+
+    A randomised row's weight is its offer's share over its probability (Robins's stabilised weight).
+    Uneven weights carry less evidence than their sum, so they are scaled to their effective number.
+    """
+    weights, tried = history.weights, history.randomised
+    if history.offers is not None and tried.any():
+        offers, weights = history.offers[tried], weights.copy()
+        weights[tried] *= np.bincount(offers)[offers] / len(offers)
+    weights = weights[chosen]
+    scaled: Floats = weights * weights.sum() / (weights @ weights)
+    return scaled
 
 
 def fit(game: Game, history: History, delay: int = 0, *, habits: bool = False) -> Adaptive:
     """With `habits`, the commonest responses get a track for what follows them."""
     # With late outcomes, what is known now has to forecast the response `delay` places further on.
     last = (history.starts + history.lengths - 1).repeat(history.lengths)
-    examples = _Examples(history, history.responses[np.minimum(np.arange(len(last)) + delay, last)])
+    ahead = np.minimum(np.arange(len(last)) + delay, last)
+    examples = _Examples(
+        History(history.responses, history.lengths), history.responses[ahead], weigh(history)[ahead]
+    )
     previous = np.roll(history.responses, 1)
     previous[history.starts] = -1
     followed = np.bincount(previous[previous >= 0], minlength=len(game.responses))
@@ -52,17 +64,20 @@ def fit(game: Game, history: History, delay: int = 0, *, habits: bool = False) -
 
 def _fit_track(game: Game, examples: _Examples) -> Track:
     names, hostile, groups = game.responses, game.hostile, _groups(game)
-    shares = frequencies(game, examples.targets)
+    history, targets, weights = examples
+    shares = (np.bincount(targets, weights, len(names)) + 1) / (
+        weights.sum() + len(names)
+    )  # none is ruled out
     # A kind of user is a weight, then for each group the ratio of its counts to the responses' shares.
     ordinary = [0.9, *[3.0] * (groups.max() + 1)]
     cheat = [0.1, 3 / shares[names.index(hostile)], *[1.0] * groups.max()]
     guess = np.log([0.02, *ordinary, *cheat, *ordinary, *cheat])
 
     def mixture(kinds: Floats) -> list[Component]:
-        weights, counts = kinds[:, 0] / kinds[:, 0].sum(), kinds[:, 1 + groups] * shares
+        sizes, counts = kinds[:, 0] / kinds[:, 0].sum(), kinds[:, 1 + groups] * shares
         return [
             Component(weight=_short(weight), counts=dict(zip(names, map(_short, row), strict=True)))
-            for weight, row in zip(weights, counts, strict=True)
+            for weight, row in zip(sizes, counts, strict=True)
         ]
 
     def track(shift: Floats) -> Track:
@@ -73,9 +88,8 @@ def _fit_track(game: Game, examples: _Examples) -> Track:
     def residuals(shift: Floats) -> Floats:
         """Half their sum of squares is the log loss, plus a pull towards the first guess."""
         parameters, newcomer, _, _ = adaptive.build(Adaptive(**dict(track(shift))), names, hostile)
-        history, targets = examples
-        found = _chances(parameters, newcomer, len(names), history.responses, history.lengths, targets)
-        return np.concatenate([np.sqrt(-2 * np.log(found.clip(max=1))), shift / SPREAD])
+        found = chances(parameters, newcomer, len(names), history.responses, history.lengths, targets)
+        return np.concatenate([np.sqrt(-2 * weights * np.log(found.clip(max=1))), shift / SPREAD])
 
     def slopes(shift: Floats) -> Floats:
         here = residuals(shift)
@@ -86,7 +100,7 @@ def _fit_track(game: Game, examples: _Examples) -> Track:
 
 
 @loop
-def _chances(
+def chances(
     parameters: Floats,
     newcomer: Floats,
     width: int,

@@ -63,7 +63,8 @@ def influences(context: Context, hostile: str) -> list[Influence]:
         effects = [
             (
                 labels[int(x)] if labels else readable(fact, x),
-                levels[bisect_right(thresholds, x)] + sum(sign * _on(curve, x) for sign, curve in curves[place]),
+                levels[bisect_right(thresholds, x)]
+                + sum(sign * _on(curve, x) for sign, curve in curves[place]),
             )
             for x in points
         ]
@@ -74,7 +75,9 @@ def influences(context: Context, hostile: str) -> list[Influence]:
         else:
             first = [levels[0]] if len(points) == 1 and own else []  # a lone threshold has a level below it
             summary = _direction(fact, hostile, first + [effect for _, effect in effects])
-        found.append(Influence(input.name, wording(input.name), input.importance or 0.0, summary, effects, unknown))
+        found.append(
+            Influence(input.name, wording(input.name), input.importance or 0.0, summary, effects, unknown)
+        )
     return sorted(found, key=lambda influence: -influence.importance)
 
 
@@ -84,7 +87,8 @@ def _direction(fact: Fact, hostile: str, effects: list[float]) -> str:
         return "Its value alone makes no difference"
     if abs(net := effects[-1] - effects[0]) < (2 * MOSTLY - 1) * moved:
         return f"Makes {hostile} more likely at some values, and less at others"
-    return f"{'A yes' if fact in YES_OR_NO else 'A higher value'} makes {hostile} {'more' if net > 0 else 'less'} likely"
+    cause = "A yes" if fact in YES_OR_NO else "A higher value"
+    return f"{cause} makes {hostile} {'more' if net > 0 else 'less'} likely"
 
 
 def _on(curve: Curve, x: float) -> float:
@@ -106,4 +110,7 @@ def _splits(trees: Trees, sign: float) -> Iterator[tuple[int, _Split]]:
                 leftward = right / (right - left) if left * right < 0 else 0.5
                 reach += share * leftward, share * (1 - leftward)
                 unknown = left if trees.unknown_left[node] else right
-                yield trees.input[node], _Split(trees.threshold[node], share * left, share * right, share * unknown)
+                yield (
+                    trees.input[node],
+                    _Split(trees.threshold[node], share * left, share * right, share * unknown),
+                )

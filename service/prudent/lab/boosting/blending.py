@@ -14,7 +14,6 @@ from prudent.lab.boosting.forests import Forest, Grower, Node
 from prudent.lab.boosting.problem import Problem, short
 
 
-
 class Member(NamedTuple):
     """A forest, and what it starts from. They err differently, so a blend is better than each."""
 
@@ -88,7 +87,7 @@ def blend(problem: Problem, anchor: int, room: Room) -> Blend:
 
     rows = problem.rows[:: 1 + len(problem.rows) // WEIGHED_ROWS]
     effects = np.zeros(rows.shape)
-    nodes, constant = _join(weighed)
+    nodes, constant = join(weighed)
     drawn = []
     for shape, values in zip(curves.shapes, curves.effects(unknowns), strict=True):
         effects[:, shape.place] = shape.at(values, rows[:, shape.place])
@@ -118,7 +117,7 @@ def _weigh(problem: Problem, members: Floats, judged: Flags) -> Floats:
     return minimize(cost, usual, jac=True, bounds=[(0, 1.5)] * len(usual)).x
 
 
-def _join(weighed: list[tuple[float, Forest]]) -> tuple[list[Node], float]:
+def join(weighed: list[tuple[float, Forest]]) -> tuple[list[Node], float]:
     """The nodes of all trees, each about its own mean, and the sum of those means."""
     nodes, constant = [], 0.0
     for weight, forest in weighed:

@@ -3,17 +3,18 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import logsumexp, softmax
+from scipy.special import log_softmax, logsumexp
 
 from prudent.core.game import Game
 from prudent.core.jit import Flags, Floats
 from prudent.core.models import Adaptive, Context, Input
 from prudent.core.models.context import LEAF, MAX_CURVES, MAX_KNOTS, MAX_NODES
 from prudent.core.models.inputs import Fact, parse
-from prudent.lab import inputs
 from prudent.lab.boosting import blending, choosing
 from prudent.lab.boosting.problem import Problem
+from prudent.lab.fitting import weigh
 from prudent.lab.history import History
+from prudent.lab.inputs import Singles, table
 
 FEWEST_ROWS = 60
 OFFER_NODES = 5000  # looking ahead walks these many times
@@ -50,17 +51,10 @@ def fit(game: Game, base: Adaptive, history: History, delay: int = 0) -> Fitted:
     offers: dict[str, Any] = {"tried": [game.offers[a] for a in tried], "corrections": {}}
     every = choosing.inputs(game, history, corrected, offers=bool(tried))
     blank = Context.model_validate({"inputs": every, "offers": offers if tried else None})
-    rows, forecasts = inputs.table(game, base.model_copy(update={"context": blank}), history, delay)
-    examples = Problem(every, rows, history.responses > 0, forecasts[:, 0], history.weights, history.owners)
-    general = sum(parse(input.name)[0] < Fact.OFFER for input in every)
-    fitter = _Fitter(game, history, examples, corrected, parts=1 + bool(tried))
-    everyone, logs = np.ones(len(rows), np.bool_), np.log(forecasts.clip(min=1e-12))
-    first = fitter.fit(everyone, general, logs, MAX_NODES - OFFER_NODES * bool(tried), errors=0)
-    second = _Part({}, logs, np.zeros(len(every)))
-    if tried and history.offers is not None:
-        # A false effect would steer offers, and not just blur a forecast, so this part must be proven.
-        chosen = history.randomised & np.isin(history.offers, tried)
-        second = fitter.fit(chosen, len(every), first.logs, OFFER_NODES, errors=2)
+    rows, forecasts = table(game, base.model_copy(update={"context": blank}), history, delay)
+    first, second = _parts(
+        _Fitter(game, history, every, rows, corrected, tried), np.log(forecasts.clip(min=1e-12))
+    )
     if not first.corrections and not second.corrections:
         return plain
     left = float((history.lengths * (history.lengths - 1.0)).sum() / (2 * history.observations))
@@ -77,48 +71,60 @@ def fit(game: Game, base: Adaptive, history: History, delay: int = 0) -> Fitted:
     return Fitted(model, {input.name: input.importance or 0.0 for input in used})
 
 
-class _Fitter:
-    def __init__(
-        self, game: Game, history: History, examples: Problem, corrected: list[int], parts: int
-    ) -> None:
-        self._names, self._responses, self._examples = game.responses, history.responses, examples
-        self._corrected, self._shares = corrected, parts * len(corrected)
+class _Fitter(NamedTuple):
+    game: Game
+    history: History
+    inputs: list[Input]
+    rows: Singles
+    corrected: list[int]
+    tried: list[int]
 
-    def fit(self, chosen: Flags, width: int, logs: Floats, nodes: int, errors: float) -> _Part:
-        """Corrections from the first `width` inputs, if they gain more than so many standard errors."""
-        every, rows, _, _, weights, users = self._examples
-        responses, before, weights = self._responses[chosen], logs[chosen], weights[chosen]
-        # Uneven weights carry less evidence than their sum, so they are scaled to their effective number.
-        weights, users, rows = (
-            weights * weights.sum() / (weights @ weights),
-            users[chosen],
-            rows[chosen, :width],
-        )
-        after, corrections, sizes = before.copy(), {}, np.zeros(len(every))
+    def fit(self, chosen: Flags, width: int, logs: Floats, nodes: int, rival: Floats, errors: float) -> _Part:
+        """Correct `logs` from the first `width` inputs, if that beats `rival` by so many standard errors."""
+        names, rows, users = self.game.responses, self.rows[chosen, :width], self.history.owners[chosen]
+        responses, before, weights = self.history.responses[chosen], logs[chosen], weigh(self.history, chosen)
+        after, corrections, sizes = before.copy(), {}, np.zeros(len(self.inputs))
 
         def problem(b: int) -> Problem:
             """One response against the rest, as they are corrected so far."""
             log_odds = before[:, b] - logsumexp(np.delete(after, b, axis=1), axis=1)
-            return Problem(every[:width], rows, responses == b, log_odds, weights, users)
+            return Problem(self.inputs[:width], rows, responses == b, log_odds, weights, users)
 
-        for b in self._corrected[1:]:
+        for b in self.corrected[1:]:
             after[:, b] = before[:, b] + blending.rough(problem(b))
-        room = blending.Room(
-            nodes // len(self._corrected), MAX_KNOTS // self._shares, MAX_CURVES // self._shares
-        )
-        for b in self._corrected:
-            anchor = [input.name for input in every].index(Fact.USER_FORECAST.named(self._names[b]))
-            corrections[self._names[b]], shifts, own = blending.blend(problem(b), anchor, room)
+        shares = len(self.corrected) * (1 + bool(self.tried))
+        room = blending.Room(nodes // len(self.corrected), MAX_KNOTS // shares, MAX_CURVES // shares)
+        for b in self.corrected:
+            anchor = [input.name for input in self.inputs].index(Fact.USER_FORECAST.named(names[b]))
+            corrections[names[b]], shifts, own = blending.blend(problem(b), anchor, room)
             after[:, b], sizes[:width] = before[:, b] + shifts, sizes[:width] + own
 
-        old, new = (softmax(both, axis=1)[np.arange(len(both)), responses] for both in (before, after))
+        old, new = (
+            log_softmax(one, axis=1)[np.arange(len(one)), responses] for one in (rival[chosen], after)
+        )
         judged = np.any(problem(0).held_out(), axis=0)
-        gains = np.bincount(users, judged * weights * np.log(new / old))[np.unique(users[judged])]
+        gains = np.bincount(users, judged * weights * (new - old))[np.unique(users[judged])]
         if not gains.sum() > errors * gains.std() * np.sqrt(len(gains)):
             return _Part({}, logs, 0 * sizes)
         logs = logs.copy()
         logs[chosen] = after
         return _Part(corrections, logs, sizes)
+
+
+def _parts(fitter: _Fitter, logs: Floats) -> tuple[_Part, _Part]:
+    """The corrections for every offer, and the further ones for those that were tried."""
+    history, tried, width = fitter.history, fitter.tried, len(fitter.inputs)
+    general = sum(parse(input.name)[0] < Fact.OFFER for input in fitter.inputs)
+    nodes, nothing = MAX_NODES - OFFER_NODES * bool(tried), _Part({}, logs, np.zeros(width))
+    first = fitter.fit(np.ones(len(logs), np.bool_), general, logs, nodes, logs, errors=0)
+    if not tried or history.offers is None:
+        return first, nothing
+    chosen = history.randomised & np.isin(history.offers, tried)
+    # Where the randomised rows have it all, a first part would only be something for the second to undo.
+    alone = len(tried) == len(fitter.game.offers) and chosen.mean() > 0.5
+    # A false effect would steer offers, and not just blur a forecast, so this part must be proven.
+    second = fitter.fit(chosen, width, logs if alone else first.logs, OFFER_NODES, first.logs, errors=2)
+    return nothing if alone and second.corrections else first, second
 
 
 def _keep_used(every: list[Input], sizes: Floats, corrections: list[dict[str, Any]]) -> list[Input]:
