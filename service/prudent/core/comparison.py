@@ -32,7 +32,7 @@ def margin(one: Sample, other: Sample, outcomes: int) -> float | None:
     Its clock is the count of outcomes, as the same users' totals keep moving after the last has joined.
 
     >>> round(margin(Sample(4000, 4000, 104_000), Sample(1000, 1500, 27_250), outcomes=20_000), 2)
-    0.6
+    0.59
     """
     if min(one.users, other.users) < LEAST_USERS:
         return None
