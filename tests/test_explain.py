@@ -86,6 +86,18 @@ CASES = [
         "because risky can lose 100, and 50 is left under the loss limit; "
         "and normal can lose 30, and 19 is left in the budget daily.",
     ),
+    (
+        {"loss_limit": 33.333},
+        "a" * 30,
+        {"stake": 1 / 3},
+        "risky can lose 33.34, and 33.33 is left under the loss limit.",
+    ),
+    (
+        {"loss_limit": 0.00123456},
+        "a" * 30,
+        {"stake": 2e-5},
+        "lose 0.002, and 0.00123 is left under the loss limit.",
+    ),
     ({"payoffs": {"risky": BANKING_PAYOFFS["risky"]}}, "aa", {}, "The game's only offer is risky."),
     (
         {"payoffs": {"risky": BANKING_PAYOFFS["risky"]}, "loss_limit": 0},
@@ -200,6 +212,8 @@ def test_a_user_who_does_better_than_logloss_forecast_is_told_so_and_the_cure_wo
     sentence = explain(client.recommend(game, "v"), client.get_game(game))
     assert "doing better than forecast lowers the confidence too" in sentence
     assert sentence.endswith("try the adaptive model.")
+    made = client.decide(game, "v")
+    assert "logloss" not in explain(made.recommendation, client.get_game(game), decision=made.decision)
     api.put(invoices, model={"kind": "adaptive"})
     confidences = [row["confidence"] for row in api.history("v")][1:]
     assert confidences == sorted(confidences)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from decimal import ROUND_DOWN, ROUND_HALF_EVEN, ROUND_UP, Decimal
 
 from prudent.core.game import Game
 from prudent.core.models import Adaptive, LogLoss
@@ -45,7 +46,7 @@ def explain(
         )
     if len(r.evaluations) == 1:
         return f"The game's only offer is {offer}."
-    return _by_the_model(r, offer, game, last_response)
+    return _by_the_model(r, offer, game, last_response, advise=decision is None)
 
 
 def reason(reason: Reason, hostile: str) -> str:
@@ -78,7 +79,9 @@ def _no_offer(r: Recommendation, decision: Decision | None) -> str:
     return f"There is no offer to make: {_obstacles(offers, r)}."
 
 
-def _by_the_model(r: Recommendation, offer: str, game: Game | None, last_response: str | None) -> str:
+def _by_the_model(
+    r: Recommendation, offer: str, game: Game | None, last_response: str | None, *, advise: bool
+) -> str:
     model = game.model if game else None
     situated = " in this situation" * bool(r.reasons or (model and model.context))
     if r.observations == 0:
@@ -106,16 +109,23 @@ def _by_the_model(r: Recommendation, offer: str, game: Game | None, last_respons
         if favoured[0] in r.withheld:
             held = _obstacles([name for name in favoured if name in r.withheld], r)
             return f"{profile} {favoured[0]}, but {held}; {low} in any case, so the offer is {offer}."
-        sentence = f"{profile} {favoured[0]}, but {low}, so the offer is {offer}{_besides(favoured, r)}"
-        likeliest = max(r.profile, key=r.profile.__getitem__)
-        steady = game and likeliest != game.hostile and last_response in (None, likeliest)
-        return sentence + BETTER_THAN_FORECAST * bool(steady and isinstance(model, LogLoss))
+        hint = BETTER_THAN_FORECAST * (advise and _may_beat_the_forecast(r, game, last_response))
+        return f"{profile} {favoured[0]}, but {low}, so the offer is {offer}{_besides(favoured, r)}{hint}"
     if _ahead_of(offer, lambda worth: worth.default, r):
         return f"{profile} {offer}, and {confidence} is high enough to act on that."
     losing = [name for name, worth in r.evaluations.items() if worth.profile < 0 and name != offer]
     if losing:
         return f"{profile} {offer}, and expects {_listed(losing)} to lose money."
     return f"{profile} {offer}, which is also the default offer."
+
+
+def _may_beat_the_forecast(r: Recommendation, game: Game | None, last: str | None) -> bool:
+    """A recommendation does not say which way the user strayed from the forecast, so this goes by signs."""
+    if game is None or not isinstance(game.model, LogLoss):
+        return False
+    if last is None:
+        return r.profile.get(game.hostile) == min(r.profile.values())
+    return last != game.hostile and r.profile.get(last) == max(r.profile.values())
 
 
 def _habit(tracked: list[str], last: str | None) -> str:
@@ -151,25 +161,22 @@ def _obstacles(offers: Sequence[str], r: Recommendation) -> str:
 def _limit(limit: str, offers: list[str], r: Recommendation) -> str:
     if limit == "override":
         return f"an override for this user rules out {_listed(offers)}"
-    at_risk = f" and {amount(r.exposure)} at risk in open decisions" if r.exposure else ""
-    account = f", given a balance of {amount(r.balance)}{at_risk}"
+    at_risk = f" and {_cents(r.exposure)} at risk in open decisions" if r.exposure else ""
+    account = f", given a balance of {_cents(r.balance)}{at_risk}"
     if offers[0] not in r.withheld_at:  # a decision from before the figures were kept
         return f"{_listed(offers)} could pass the loss limit{account}"
-    losses = [r.withheld_at[name].can_lose for name in offers]
+    # Rounded apart, so that what is left never reads as enough.
+    losses, left = [r.withheld_at[name].can_lose for name in offers], r.withheld_at[offers[0]].left
     if len(offers) > 2:
-        risk = f"{_listed(offers)} can each lose {amount(min(losses))} or more"
+        risk = f"{_listed(offers)} can each lose {_cents(min(losses), ROUND_UP)} or more"
     else:
-        risk = f"{offers[0]} can lose {amount(losses[0])}"
-        risk += f" and {offers[1]} {amount(losses[1])}" if offers[1:] else ""
-    left = r.withheld_at[offers[0]].left
+        risk = f"{offers[0]} can lose {_cents(losses[0], ROUND_UP)}"
+        risk += f" and {offers[1]} {_cents(losses[1], ROUND_UP)}" if offers[1:] else ""
+    risk += f", and {_cents(left, ROUND_DOWN)} is left"
     if limit == "loss_limit":
-        return (
-            f"{risk}, and {amount(left)} is left under the loss limit{account * bool(r.balance or at_risk)}"
-        )
-    # A budget refills by the microsecond, so its last digits are noise. Down, so that it stays too little.
-    left = math.floor(left * 100 + 1e-9) / 100 if left >= 1 else left
-    credit = f", counting the user's own {amount(r.balance - r.exposure)}" * (r.balance > r.exposure)
-    return f"{risk}, and {amount(left)} is left in the budget {limit}{credit}"
+        return f"{risk} under the loss limit{account * bool(r.balance or r.exposure)}"
+    credit = f", counting the user's own {_cents(r.balance - r.exposure)}" * (r.balance > r.exposure)
+    return f"{risk} in the budget {limit}{credit}"
 
 
 def _ahead_of(offer: str, measure: Callable[[Evaluation], float], r: Recommendation) -> list[str]:
@@ -192,6 +199,12 @@ def _listed(names: Sequence[str], joint: str = "and") -> str:
 
 def _percent(share: float) -> str:
     return f"{amount(float(f'{100 * share:.2g}'))}%" if share >= 0.001 else "under 0.1%"
+
+
+def _cents(value: float, rounding: str = ROUND_HALF_EVEN) -> str:
+    """Two decimals, or three digits of a smaller amount."""
+    exact = Decimal(repr(value))
+    return amount(float(exact.quantize(Decimal(10) ** min(-2, exact.adjusted() - 2), rounding)))
 
 
 def _rough(value: float) -> str:

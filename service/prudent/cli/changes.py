@@ -65,7 +65,7 @@ def _brief(value: Any) -> str:
 def print_outlook(game: "Game", ahead: "Outlook") -> None:
     from prudent.lab.outlook import ROUNDS
 
-    unknown = " with no features" * bool(game.model.context and game.features)
+    unknown = f" with {'no features and ' * bool(game.features)}a stake of 1" * bool(game.model.context)
     print(f"A newcomer{unknown} is offered {ahead.newcomer_offer or 'nothing'}.")
     if ahead.unlocks and ahead.newcomer_offer:
         worth = {offer: row[ahead.good_response] for offer, row in game.payoffs.items()}

@@ -45,14 +45,15 @@ def decide(
     if as_json:
         return print_json(decided)
     row = decided.decision
-    terms = f" It can lose {amount(row.exposure)}, and lapses on {row.lapses_at:%Y-%m-%d}."
+    risk = f" can lose {amount(row.exposure)}, and" * bool(row.exposure)
+    terms = f" It{risk} lapses on {row.lapses_at:%Y-%m-%d}."
     print(f"Decision {row.id} is {row.status}.{terms * (row.status == 'open' and row.offer is not None)}\n")
     return print_recommendation(decided.recommendation, rules, decision=row)
 
 
 def list_decisions(
     user: Annotated[
-        str | None, typer.Argument(metavar="[USER]", help="One user's. Default: everyone's.")
+        str | None, typer.Argument(metavar="USER", help="One user's. Default: everyone's.")
     ] = None,
     status: Annotated[Status | None, typer.Option(help="Only those of this status.")] = None,
     since: Annotated[str | None, typer.Option(help=f"Only those made then or later. {TIME}")] = None,

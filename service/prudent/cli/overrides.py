@@ -37,7 +37,7 @@ def block(
 def limit(
     user: User,
     loss_limit: Annotated[
-        str | None, typer.Argument(metavar="[AMOUNT]", help="Their own loss limit, or off.")
+        str | None, typer.Argument(metavar="AMOUNT", help="Their own loss limit, or off.")
     ] = None,
     *,
     reason: Reason,
