@@ -85,7 +85,11 @@ def test_many_users_fold_as_each_does_alone(kind):
             np.tile(scorer.newcomer, (4, 1)),
             (offers, stakes, times) if scorer.reads_terms else [()] * 3,
         )
-        confidences = scorer.fold_each(states, list(map(len, users)), responses, *terms)
+        chances, alone = np.empty(len(responses)), states.copy()
+        confidences = scorer.fold_each(states, list(map(len, users)), responses, *terms, chances)
+        assert chances.tolist() == [
+            scorer.learn(alone[i], seen) for i, own in enumerate(users) for seen in own
+        ]
         assert states.tolist() == [cases.folded(scorer, own).tolist() for own in users]
         assert confidences == list(map(scorer.confidence, states))
 

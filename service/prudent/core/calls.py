@@ -35,12 +35,15 @@ def learn(
 @loop
 def fold(
     parameters: Floats, states: Floats, work: Floats, lengths: Integers,
-    responses: Integers, offers: Integers, stakes: Floats, times: Integers, confidences: Floats,
+    responses: Integers, offers: Integers, stakes: Floats, times: Integers, confidences: Floats, chances: Floats,
 ) -> None:  # fmt: skip
     end = 0
     for user in range(len(lengths)):
         state, end = states[user], end + lengths[user]
         for i in range(end - lengths[user], end):
+            if len(chances):
+                confidence(parameters, state, work)
+                chances[i] = beliefs_in(parameters, work, PLAIN)[HYBRID, int(parameters[HOSTILE])]
             rule.learn(parameters, state, responses[i], offers[i], stakes[i], times[i])
         confidences[user] = confidence(parameters, state, work)
 

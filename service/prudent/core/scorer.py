@@ -136,10 +136,12 @@ class Scorer:
         offers: Sequence[str | None],
         stakes: Sequence[float],
         offered_at: Sequence[int],
+        chances: Floats | None = None,
     ) -> list[float]:
         """Fold many users' rows, user by user, in place. Returns each one's confidence with no context.
 
-        The last three columns may be empty unless the scorer `reads_terms`.
+        Offers, stakes and times may be empty unless the scorer `reads_terms`. `chances` is filled with
+        what `learn` would return for each row, given no situation.
         """
         size, confidences = len(responses), np.empty(len(lengths))
         answers = {response: self.responses.index(response) for response in set(responses)}
@@ -149,11 +151,15 @@ class Scorer:
             if self.game.offer_matters:
                 known = {offer: self._place(offer) for offer in set(offers)}
                 places[:] = [known[offer] for offer in offers]
+        chances = np.empty(0) if chances is None else chances
+        if len(chances) not in (0, size):
+            raise ValueError("There should be one chance for each row")
         if states.shape != (len(lengths), len(self.newcomer)) or sum(lengths) != size:
             raise ValueError("These states were folded by another model, or are not these rows' users")
         calls.fold(
             self.parameters, states, np.zeros(self.work_size), np.array(lengths, np.int64),
-            np.fromiter(map(answers.get, responses), np.int64, size), places, amounts, times, confidences,
+            np.fromiter(map(answers.get, responses), np.int64, size), places, amounts, times,
+            confidences, chances,
         )  # fmt: skip
         return cast(list[float], confidences.tolist())
 
