@@ -8,18 +8,20 @@ COPY requirements.txt .
 RUN /opt/prudent/bin/pip install --no-cache-dir --requirement requirements.txt
 COPY . .
 RUN /opt/prudent/bin/pip install --no-cache-dir --no-deps .
+# Compiled now, and for any processor of this architecture, so that a start needs nothing writable.
+RUN NUMBA_CPU_NAME=generic /opt/prudent/bin/python -P -m prudent.api.warm_up
 
 FROM ${BASE_IMAGE}
-RUN useradd --uid 10001 --create-home prudent && install -d -o prudent /data /var/cache/prudent
+# Platforms that pick their own user id put it in group 0.
+RUN useradd --uid 10001 --create-home prudent && install -d -o prudent -g 0 -m 775 /data
 COPY --from=build /opt/prudent /opt/prudent
 # On this address the service starts only with keys, or with PRUDENT_TRUST_NETWORK=true.
 ENV PATH=/opt/prudent/bin:$PATH \
-    NUMBA_CACHE_DIR=/var/cache/prudent \
+    NUMBA_CPU_NAME=generic \
     PRUDENT_HOST=0.0.0.0 \
     PRUDENT_PORT=8000
 # A number, so that Kubernetes can tell that it is not root.
 USER 10001
-RUN python -c "from prudent.core.game import BANKING; from prudent.core.scorer import Scorer; Scorer(BANKING).warm_up()"
 # The default SQLite file goes here.
 WORKDIR /data
 VOLUME /data

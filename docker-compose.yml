@@ -36,6 +36,8 @@ services:
       PRUDENT_READ_KEYS: ${PRUDENT_READ_KEYS:-}
     ports:
       - 127.0.0.1:${PRUDENT_PORT:-8000}:8000
+    read_only: true
+    cap_drop: [ALL]
     stop_grace_period: 30s
     restart: unless-stopped
 
