@@ -40,10 +40,8 @@ def test_the_port_that_kubernetes_injects_is_not_a_setting(monkeypatch):
     assert (settings.load().port, settings.load(port=81).port) == (8000, 81)
 
 
-def test_workers_start_with_nothing_writable_and_count_together(tmp_path, monkeypatch, at_start):
+def test_workers_start_on_kubernetes_with_no_temporary_folder(tmp_path, at_start):
     at_start(f"import tempfile; tempfile._candidate_tempdir_list = lambda: [{NOWHERE!r}]")
-    monkeypatch.setenv("NUMBA_CACHE_DIR", NOWHERE)
-    monkeypatch.setenv("XDG_CACHE_HOME", NOWHERE)
     server = Server(f"sqlite:///{tmp_path}/db", workers=2)
     server.flags = ("--port", str(server.settings["port"]))
     server.settings["port"] = "tcp://10.96.0.7:80"
@@ -79,7 +77,7 @@ def test_workers_that_cannot_start_end_the_service(tmp_path, at_start, workers, 
     assert ("import of numba halted" if "numba" in fault else "The workers cannot start") in run.stderr
 
 
-def test_compiled_code_is_never_stale(tmp_path):
+def test_compiled_code_is_never_stale_and_needs_no_cache(tmp_path):
     copy = shutil.copytree(
         Path(package.__file__).parent, tmp_path / "prudent", ignore=shutil.ignore_patterns("__pycache__")
     )
@@ -96,6 +94,7 @@ def test_compiled_code_is_never_stale(tmp_path):
         return python(code, PYTHONPATH=str(tmp_path), PYTHONDONTWRITEBYTECODE="1", **variables)
 
     assert [total(1, 10), total(1, 10), total(2, 10), total(2, 20)] == ["11 0", "11 1", "12 0", "22 0"]
+    assert total(2, 20, NUMBA_CACHE_DIR=NOWHERE, XDG_CACHE_HOME=NOWHERE) == "22 0"
 
 
 def test_a_cache_from_another_processor_is_not_taken_for_warm(tmp_path):

@@ -8,14 +8,13 @@ import asyncio
 from collections import deque
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import aclosing
-from functools import cache
-from http import HTTPStatus
 from typing import Any, cast
 
 import httptools
 import structlog
 from uvicorn.server import ServerState
 
+from prudent.api.heads import head_of
 from prudent.api.replies import Reply
 from prudent.api.request import Headers, Request
 from prudent.errors import InvalidError, PrudentError
@@ -187,7 +186,7 @@ class Connection(asyncio.Protocol):
                 reply, request_id = await self._answer(request)
                 # A caller that still waits for "100 Continue" may or may not send its body.
                 last = request is self._last or (not request.complete and self._owes_continue(request))
-                head = self._head(reply, request_id, last=last)
+                head = head_of(reply, request_id, self._server.default_headers, request.version, last)
                 if not isinstance(reply.body, bytes):
                     await self._stream(head, reply.body, request)
                 elif not transport.is_closing():
@@ -204,36 +203,13 @@ class Connection(asyncio.Protocol):
                 if queue:
                     await asyncio.sleep(0)  # other connections get their turn
         except BaseException as error:
-            transport.abort()
-            if not isinstance(error, Exception):
+            transport.abort()  # so that part of a reply cannot pass for all of it
+            if isinstance(error, PrudentError):
+                structlog.get_logger().info("reply_cut_short", code=error.code)
+            elif isinstance(error, Exception):
+                structlog.get_logger().exception("request_failed")
+            else:
                 raise
-            structlog.get_logger().exception("reply_failed")
-
-    def _head(self, reply: Reply, request_id: bytes, *, last: bool) -> bytes:
-        status, body, content_type, extra = reply
-        lines = b"cache-control: no-store\r\n"
-        if extra:
-            headers = {b"cache-control": b"no-store", **dict(extra)}
-            headers.pop(b"content-length", None)
-            if any(b"\n" in value or b"\r" in value for value in headers.values()):
-                raise ValueError("A header holds a line break")
-            lines = b"".join(b"%s: %s\r\n" % header for header in headers.items())
-        if last:
-            lines += b"connection: close\r\n"
-        if not isinstance(body, bytes):
-            chunked = b"transfer-encoding: chunked\r\n" if self._queue[0].version == "1.1" else b""
-            lines += b"content-type: %s\r\n%s" % (content_type, chunked)
-        elif body:
-            lines += b"content-type: %s\r\ncontent-length: %d\r\n" % (content_type, len(body))
-        elif status != 204:
-            lines += b"content-length: 0\r\n"
-        date = self._server.default_headers
-        return b"%s%sx-request-id: %s\r\n%s\r\n" % (
-            _status_line(status),
-            b"date: %s\r\n" % date[0][1] if date else b"",
-            request_id,
-            lines,
-        )
 
     async def _stream(self, head: bytes, parts: AsyncIterator[bytes], request: Request) -> None:
         chunked = request.version == "1.1"
@@ -292,11 +268,6 @@ class Connection(asyncio.Protocol):
             self._transport.abort()
         else:
             self._timer = self._loop.call_later(IDLE_SECONDS, self._hang_up_if_idle, now)
-
-
-@cache
-def _status_line(status: int) -> bytes:
-    return f"HTTP/1.1 {status} {HTTPStatus(status).phrase}\r\n".encode()
 
 
 def _head_too_large() -> InvalidError:
