@@ -10,6 +10,7 @@ from prudent.core.features import Values
 from prudent.core.fields import NEVER
 
 if TYPE_CHECKING:
+    from prudent.core.jit import Floats
     from prudent.core.scorer import Scorer
 
 
@@ -77,11 +78,20 @@ def fold(
 
 
 def fold_each(
-    scorer: "Scorer", tallies: Sequence[Tally], lengths: Sequence[int], rows: Columns
+    scorer: "Scorer",
+    tallies: Sequence[Tally],
+    lengths: Sequence[int],
+    rows: Columns,
+    chances: "Floats | None" = None,
 ) -> list[float]:
-    """The same for many users in one compiled call. Each has at least one row. Returns their confidences."""
+    """The same for many users in one compiled call. Each has at least one row. Returns their confidences.
+
+    `chances` is filled with the chance that the hostile response had before each row.
+    """
     states = np.frombuffer(bytearray().join([tally.state for tally in tallies])).reshape(len(tallies), -1)
-    confidences = scorer.fold_each(states, lengths, rows.response, rows.offer, rows.stake, rows.offered_at)
+    confidences = scorer.fold_each(
+        states, lengths, rows.response, rows.offer, rows.stake, rows.offered_at, chances
+    )
     folded, size, end = states.tobytes(), len(tallies[0].state), 0
     for i, (tally, length) in enumerate(zip(tallies, lengths, strict=True)):
         start, end = end, end + length

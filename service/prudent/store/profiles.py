@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from functools import cache
+from operator import itemgetter
 
 import sqlalchemy as sa
 
@@ -47,6 +48,11 @@ async def find(session: Session, keys: Sequence[UserKey]) -> list[Profile]:
 
 async def get(session: Session, game_id: int, user_id: str) -> Profile | None:
     return next(iter(await find(session, [(game_id, user_id)])), None)
+
+
+def in_lock_order(session: Session, keys: Iterable[UserKey]) -> Sequence[UserKey]:
+    """The one order in which users are held, so that no two transactions deadlock."""
+    return session.in_lock_order(profiles, sorted(sorted(keys, key=itemgetter(0)), key=itemgetter(1)))
 
 
 async def lock(session: Session, keys: Sequence[UserKey]) -> list[Profile]:

@@ -111,7 +111,7 @@ class Totals:
     hostile_forecast: float = 0.0  # this and the next count only observations that had a forecast
     hostile_seen: int = 0
     decisions: int = 0
-    withheld: int = 0  # decisions from which a limit withheld an offer
+    withheld: int = 0  # decisions from which a limit withheld an offer that the caller allowed
     exposure: float = 0.0  # opened less closed, so the sum up to a day is what was open then
     lapses: int = 0
     overdue: int = 0  # decisions that became held, less those that ceased to be

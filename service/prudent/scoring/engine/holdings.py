@@ -21,11 +21,6 @@ ROWS_AT_ONCE = 256
 _USER, _USER_IN_KEY = attrgetter("user_id"), itemgetter(1)
 
 
-def _in_order(users: Iterable[UserKey]) -> list[UserKey]:
-    """The one order in which users are locked, so that no two transactions deadlock."""
-    return sorted(sorted(users, key=itemgetter(0)), key=_USER_IN_KEY)
-
-
 class Holdings:
     """Loads what a batch of writes will need in a few queries, and stores their changes in a few more."""
 
@@ -37,6 +32,7 @@ class Holdings:
         self.profiles: dict[UserKey, Profile] = {}
         self.observations: dict[RowKey, ObservationRow] = {}
         self.decisions: dict[RowKey, DecisionRow] = {}
+        self.named_ids: set[RowKey] = set()  # by any write of the transaction
         self.erased_ids: set[RowKey] = set()
         self._tables: dict[tuple[int, int], Scorer] = {}  # by game and revision, for the rows in hand
         self._blanks: list[UserKey] = []  # inserted only to be locked
@@ -47,8 +43,8 @@ class Holdings:
         self._decision_writes: dict[RowKey, DecisionRow] = {}
 
     async def load(self, users: set[UserKey], ids: set[RowKey], *, erasing: bool) -> None:
-        session, found = self.session, self.profiles
-        async for keys in slices(_in_order(users), self._users_at_once):
+        session, found, self.named_ids = self.session, self.profiles, ids
+        async for keys in slices(profiles.in_lock_order(session, users), self._users_at_once):
             for profile in await profiles.lock(session, keys):
                 if profile.revision:
                     found[profile.game_id, profile.user_id] = profile
@@ -119,7 +115,7 @@ class Holdings:
 
     async def erase(self, users: Collection[UserKey]) -> None:
         await self.queue_logs()
-        for key in _in_order(users):
+        for key in sorted(users):
             profiles.erase(self.session, key)
             self._start_afresh(key)
         self._changed.difference_update(users)

@@ -14,20 +14,20 @@ from prudent.store.rows import UNKNOWN, DecisionRow, EventRow, ObservationRow, P
 class Journal:
     def __init__(self) -> None:
         self.events: list[EventRow] = []
-        self._totals: dict[totals.TotalsKey, Totals] = defaultdict(Totals)
+        self.totals: dict[totals.TotalsKey, Totals] = defaultdict(Totals)
 
     def on(self, moment: int, row: ObservationRow | DecisionRow) -> Totals:
         """The totals of that day, for the row's revision and offer."""
-        return self._totals[row.game_id, moment // DAY, row.revision, row.offer or ""]
+        return self.totals[row.game_id, moment // DAY, row.revision, row.offer or ""]
 
     def today(self, game: LiveGame, now: int) -> Totals:
-        return self._totals[game.id, now // DAY, game.revision, ""]
+        return self.totals[game.id, now // DAY, game.revision, ""]
 
     def count(
         self, game: LiveGame, profile: Profile, row: ObservationRow, hostile: bool, sign: int
     ) -> Totals:
         """Add an observation, or with a sign of -1 take it out again."""
-        day = self._totals[row.game_id, row.observed_at // DAY, row.revision, row.offer or ""]
+        day = self.totals[row.game_id, row.observed_at // DAY, row.revision, row.offer or ""]
         day.observations += sign
         day.payoff += sign * row.payoff
         if row.forecast != UNKNOWN:
@@ -39,7 +39,7 @@ class Journal:
         return day
 
     async def store(self, session: Session, stripes: int) -> None:
-        totals.add(session, self._totals, random.randrange(stripes))
+        totals.add(session, self.totals, random.randrange(stripes))
         await events.append(session, self.events)
 
 

@@ -100,7 +100,7 @@ class Ledger(Holdings):
         self.journal.count(game, profile, row, self._is_hostile(game, row), 1).new_users += row.arrival == 1
         if decision := self.decisions.get(key):
             self._close(profile, decision, "settled", row.actor)
-        self._follow(game, profile, before, row)
+        self.follow(game, profile, before, row)
 
     def change_observation(self, game: LiveGame, old: ObservationRow, **changes: object) -> ObservationRow:
         key = game.id, old.user_id, old.id
@@ -112,7 +112,7 @@ class Ledger(Holdings):
                 profile.balance = money.add(profile.balance, sign * version.payoff)
                 self.journal.count(game, profile, version, self._is_hostile(game, version), sign)
         self._rewrite(profile, (row.observed_at, row.arrival))
-        self._follow(game, profile, before, row)
+        self.follow(game, profile, before, row)
         return row
 
     def annotate(self, row: ObservationRow) -> None:
@@ -139,14 +139,14 @@ class Ledger(Holdings):
         if row.exposure:
             before = profile.balance, profile.exposure
             self._expose(profile, row, row.exposure, self.now)
-            self._follow(game, profile, before, row)
+            self.follow(game, profile, before, row)
 
     def end_decision(self, game: LiveGame, row: DecisionRow, status: StoredStatus) -> None:
         """Make it void, or let it lapse, with no outcome."""
         profile = self.profiles[game.id, row.user_id]
         before = profile.balance, profile.exposure
         self._close(profile, row, status, self.actor)
-        self._follow(game, profile, before, row)
+        self.follow(game, profile, before, row)
 
     async def store(self, stripes: int) -> None:
         """Rows that users share come last, and in a fixed order: budgets, totals, events."""
@@ -175,7 +175,7 @@ class Ledger(Holdings):
         )
         self.journal.on(at, row).exposure += amount
 
-    def _follow(
+    def follow(
         self, game: LiveGame, profile: Profile, before: tuple[float, float], row: ObservationRow | DecisionRow
     ) -> None:
         """What follows from a change in a user's balance or exposure."""

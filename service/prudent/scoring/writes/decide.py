@@ -48,8 +48,14 @@ async def decide(ledger: Ledger, game: LiveGame, user_id: str, sent: NewDecision
         row.offers = orjson.dumps([offer for offer, is_allowed in allowed if is_allowed]).decode()
     if values:
         row.features = orjson.dumps(values).decode()
-    ledger.add_decision(game, row, withheld=bool(given.withheld))
-    for name in game.budgets.keys() & given.withheld_by.values() if game.budgets else ():
+    # An offer that the caller had ruled out anyway is no refusal.
+    refusers = {
+        by
+        for offer, by in given.withheld_by.items()
+        if terms is None or terms.allowed[scorer.offers.index(offer)]
+    }
+    ledger.add_decision(game, row, withheld=bool(refusers))
+    for name in refusers.intersection(game.budgets):
         ledger.purse.note_refusal(game, name, values, ledger.actor)
     return Decided(presenting.decision(row, ledger.now), given), True
 
