@@ -16,21 +16,24 @@ from benchmarks.rig import RESPONSES, databases, report, scratch_database
 from prudent.core.game import BANKING_PAYOFFS, Game
 from prudent.schemas.requests import NewObservation, UserObservation
 from prudent.scoring.engine.journal import Journal
+from prudent.scoring.jobs.compact import compact
 from prudent.scoring.service import Service
 from prudent.settings import Settings
 from prudent.store import totals
-from prudent.store.rows import Totals
+from prudent.store.rows import Totals, clock
 from prudent.store.schema import migrate
 from tests.support.databases import sql
 from tests.support.processes import Server
 
 DAYS, EACH, BATCH, ROUNDS = 3 * 365, 20, 10_000, 21
 OFFERS = list(BANKING_PAYOFFS)
+TRIAL = {"loss_limit": 500, "share": 0.2}
 NOW = datetime.now(UTC)
 PATHS = {
     "A report by day": "/v1/games/large/report?by=day",
     "A report by offer": "/v1/games/large/report?by=offer",
     "A report by revision": "/v1/games/large/report?by=revision",
+    "A trial's result": "/v1/games/large/trial",
     "A scrape": "/metrics",
 }
 
@@ -104,8 +107,13 @@ async def fill(service, size):
     """Under a new revision for each tenth, which makes ten times the totals that live traffic would."""
     rng = random.Random(0)
     for first in range(0, size, BATCH):
-        await service.put_game("large", Game(payoffs=BANKING_PAYOFFS, decision_days=1 + 10 * first // size))
+        game = Game(payoffs=BANKING_PAYOFFS, decision_days=1 + 10 * first // size, trial=TRIAL)
+        await service.put_game("large", game)
         await service.record_batch("large", list(history(rng, first, min(BATCH, size - first))))
+
+
+async def merge(service):
+    await compact(service.database, (await service.games())["large"].id, clock())
 
 
 async def with_service(url, work, *arguments):
@@ -134,14 +142,20 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--size", type=int, default=10_000_000, help="observations; 0 measures only writes")
     parser.add_argument("--only", choices=["sqlite", "postgres"])
+    parser.add_argument("--no-writes", action="store_true", help="measure only reads")
     arguments = parser.parse_args()
     for kind in databases(arguments.only):
-        with scratch_database(kind) as url:
-            asyncio.run(with_service(url, cost_to_writes, kind))
+        if not arguments.no_writes:
+            with scratch_database(kind) as url:
+                asyncio.run(with_service(url, cost_to_writes, kind))
         if arguments.size:
             with scratch_database(kind) as url:
                 asyncio.run(with_service(url, fill, arguments.size))
                 time_reads(kind, url, arguments.size)
+                if kind == "postgres":
+                    print("After the hourly merge of past days' stripes:")
+                    asyncio.run(with_service(url, merge))
+                    time_reads(kind, url, arguments.size)
 
 
 if __name__ == "__main__":

@@ -12,6 +12,7 @@ from prudent.core.game import BANKING_PAYOFFS, Game
 from prudent.errors import ConflictError, InvalidError, NotFoundError
 from prudent.schemas.business import ReportQuery
 from prudent.schemas.requests import Correction, NewDecision, NewObservation, UserObservation
+from prudent.scoring.jobs import compact
 from prudent.scoring.reads import reports, trials
 from prudent.store import log
 from prudent.store.rows import START, DecisionRow, to_time
@@ -87,9 +88,17 @@ async def stored(service, name, database_url):
     return game, [row for row in rows if not row.void], made
 
 
-def test_a_report_equals_the_sums_of_the_log(database_url, clock):
+def test_a_report_equals_the_sums_of_the_log(database_url, clock, monkeypatch):
+    monkeypatch.setattr(compact, "ROWS_AT_ONCE", 10)
+
     async def scenario(service, name, rng):
         await mix(service, name, rng, clock)
+        if name.endswith(("1", "3")):
+            await compact.compact(service.database, (await service.games())[name].id, clock.now)
+            striped = (
+                "SELECT min(day) FROM totals WHERE stripe != 0 AND game_id = (SELECT max(id) FROM games)"
+            )
+            assert sql(database_url, striped)[0][0] in (None, clock.now // DAY)
         _, observations, decisions = await stored(service, name, database_url)
         keys = {
             "day": lambda row, at: to_time(at).date(),

@@ -66,7 +66,7 @@ def _in_words(kind: EventKind, user: str, details: dict[str, Any]) -> str:
     """An erased user's events have lost their details."""
     match kind, details:
         case "game_changed", {"revision": revision, "changed": changed}:
-            return f"Revision {revision} set {', '.join(changed)}"
+            return f"Revision {revision} changed {', '.join(changed)}"
         case "key_created", {"name": name, "role": role}:
             return f"Created the {role} key {name}, for {', '.join(details.get('games') or ['every game'])}"
         case "key_revoked", {"name": name}:
@@ -74,9 +74,9 @@ def _in_words(kind: EventKind, user: str, details: dict[str, Any]) -> str:
         case "override_set", {"reason": reason}:
             return f"{'Blocked' if details['offers'] == [] else 'Set an override for'} {user}: {reason}"
         case "budget_empty", {"budget": budget, "amount": full, "left": left}:
-            return f"The budget {budget} ran out, with {amount(left)} of {amount(full)} left"
+            return f"The budget {budget} ran out, with {_rough(left)} of {amount(full)} left"
         case "budget_refilled", {"budget": budget, "amount": full, "left": left}:
-            return f"Refilled the budget {budget} from {amount(left)} to {amount(full)}"
+            return f"Refilled the budget {budget} from {_rough(left)} to {amount(full)}"
         case "limit_passed", {"balance": balance, "loss_limit": limit}:
             return f"The balance of {user} fell to {amount(balance)}, past the loss limit of {amount(limit)}"
     return {
@@ -86,3 +86,8 @@ def _in_words(kind: EventKind, user: str, details: dict[str, Any]) -> str:
         "user_erased": "Erased a user",
         "limit_passed": f"The balance of {user} fell past the loss limit",
     }.get(kind, kind)
+
+
+def _rough(left: float) -> str:
+    """A refill leaves a budget at a figure of many digits."""
+    return amount(round(left, 2) if left >= 0.1 else float(f"{left:.2g}"))
