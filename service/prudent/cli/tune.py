@@ -178,7 +178,7 @@ def _print_winner(before: "Game", found: "Tuning") -> None:
 
     if latest := found.latest:
         gained = f"{latest.difference:+.3g} ± {latest.margin:.2g}"
-        print(f"Fitted to what was known on {latest.since:%Y-%m-%d}, it gains {gained} on the offers since.")
+        print(f"Fitted to the offers before {latest.since:%Y-%m-%d}, it gains {gained} on those since.")
     if found.importance:
         print()
         rows = [

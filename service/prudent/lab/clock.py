@@ -61,7 +61,7 @@ def unripe(history: History) -> Flags:
     lags, counts = observed - offered, np.bincount(history.responses)
     mean_lags = np.bincount(history.responses, lags) / counts.clip(min=1)
     slow = history.responses == np.argmax(mean_lags * (counts >= 0.01 * history.observations))
-    latest: Flags = offered > observed.max() - int(np.quantile(lags[slow], 0.95))
+    latest: Flags = offered > observed.max() - int(np.quantile(lags[slow], 0.99))
     if not 0 < latest.mean() <= 0.75:
         return none
     share, error = slow[~latest].mean(), slow.std() * math.sqrt(1 / latest.sum() + 1 / (~latest).sum())

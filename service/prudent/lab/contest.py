@@ -11,7 +11,6 @@ from prudent.core.game import Game
 from prudent.core.jit import Floats, Integers
 from prudent.lab.agents import Agent
 from prudent.lab.candidates import BASES, CANDIDATES, Trainer
-from prudent.lab.clock import unripe
 from prudent.lab.history import History
 from prudent.lab.judging import Earnings, Judge
 from prudent.lab.replay import Replay
@@ -40,7 +39,7 @@ class Score(NamedTuple):
 class Period(NamedTuple):
     start: int
     trainer: Trainer
-    """On the outcomes that were known by then."""
+    """On the offers before it."""
     counted: Floats
     """1 for the offers from then on."""
 
@@ -85,11 +84,11 @@ class Contest:
         offered = history.observed_at if history.offered_at is None else history.offered_at
         judged = self.judge.mass(history) > 0
         start = int(np.quantile(offered[judged], 1 - LATEST, method="lower"))
-        known, later = history.observed_at < start, offered >= start
-        if min(np.count_nonzero(history.totals(side & judged)) for side in (known, later)) < FEWEST_USERS:
+        later = offered >= start
+        if min(np.count_nonzero(history.totals(side & judged)) for side in (~later, later)) < FEWEST_USERS:
             return None
-        early = history.where(known)
-        return Period(start, self.trainer(early.where(~unripe(early))), later.astype(np.float64))
+        # Not only the outcomes known by then, which would be too many of the kind that comes soonest.
+        return Period(start, self.trainer(history.where(~later)), later.astype(np.float64))
 
     def score(
         self, trainer: Trainer, names: Sequence[str], history: History, counted: Floats | float = 1.0

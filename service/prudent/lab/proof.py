@@ -40,7 +40,7 @@ class Result:
 
 @dataclass(frozen=True)
 class Latest:
-    """The winner on the latest period, when fitted to what was known before it."""
+    """The winner on the latest period, when fitted to the offers before it."""
 
     since: datetime
     difference: float
