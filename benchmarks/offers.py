@@ -15,7 +15,6 @@ from pathlib import Path
 
 import numpy as np
 import typer
-from prudent.files.flags import Reading
 
 from benchmarks import offers_wabbit as wabbit
 from benchmarks.rig import Target, report, scratch_database
@@ -24,11 +23,13 @@ from prudent.cli.output import print_table
 from prudent.core.game import BANKING, Game
 from prudent.core.limits import Limits
 from prudent.core.scorer import Scorer
-from prudent.lab import backtest, pilots, populations, tuning
+from prudent.files.flags import Reading
+from prudent.lab import pilots, populations, tuning
 from prudent.lab.agents import SIMULATED, Agent
 from prudent.lab.arena import Player
 from prudent.lab.books import table_of
 from prudent.lab.history import History
+from prudent.lab.intervals import per_observation
 from prudent.lab.judging import Judge
 from prudent.lab.replay import Replay
 from tests.support.processes import Server
@@ -74,10 +75,10 @@ def real(file: Path, game_file: Path, splits: int = 5):
 
 
 @app.command()
-def simulated(pilot: int = 1200, explore: float = 0.5, users: int = 2000, peer: bool = True):
-    """A user's mean total over 100 rounds of banking, with its loss limit. All meet the same users."""
-    game, names, totals = BANKING.bare(offer_matters=True), ("tempted", "strategic", "mostly-honest"), []
-    for name in names:
+def simulated(pilot: int = 400, explore: float = 0.5, users: int = 2000, peer_users: int = 300):
+    """A user's mean total over 100 rounds of banking with its loss limit, from its gap to the oracle's."""
+    game = BANKING.bare(offer_matters=True)
+    for name in ("tempted", "strategic", "mostly-honest"):
         history = pilots.pilot(game.bare(explore=explore), name, pilot, ROUNDS, seed=0)
         drawn, tuned = populations.draw(name, users, ROUNDS, seed=1), tuning.tune(game, history).game.model
         agents = {
@@ -90,19 +91,21 @@ def simulated(pilot: int = 1200, explore: float = 0.5, users: int = 2000, peer: 
             "The same, not looking ahead": Agent(looking(tuned, 0)),
         }
         found = {
-            title: Player(game, agent).play(drawn).expected.sum() / users for title, agent in agents.items()
+            title: Player(game, agent).play(drawn).expected.sum(axis=1) for title, agent in agents.items()
         }
-        if peer:
+        if peer_users:
             options, learnt = wabbit.trained(game, history)
             for epsilon in (0, 0.02):
-                found[f"Vowpal Wabbit, epsilon {epsilon}"] = wabbit.live(
-                    game, options, learnt, drawn, epsilon
-                )
-        totals.append(found)
-    print_table(["Model", *names], [[title, *(f"{t[title]:,.0f}" for t in totals)] for title in totals[0]])
+                live = wabbit.live(game, options, learnt, drawn, peer_users, epsilon)
+                found[f"Vowpal Wabbit, epsilon {epsilon}"] = live
+        rows = []
+        for title, totals in found.items():
+            gap, margin = per_observation(totals - found["Oracle"][: len(totals)], np.ones(len(totals)))
+            rows.append([title, f"{found['Oracle'].mean() + gap:,.0f}", f"{margin:.0f}"])
+        print_table([name, "Payoff", "±"], rows)
 
 
-def _truth(game, population, model, users=20_000):
+def _truth(game, population, model, users=5000):
     """The true payoff of the model's choices in a pilot, of each single offer, and of the model live."""
     drawn, payoffs = populations.draw(population, users, ROUNDS, seed=1), table_of(game).payoffs
     history = Player(game, Agent(BANKING.model)).play(drawn).history()
@@ -115,16 +118,22 @@ def _truth(game, population, model, users=20_000):
 
 
 @app.command()
-def coverage(runs: int = 100, pilot: int = 300, explore: float = 0.5):
+def coverage(runs: int = 100, pilot: int = 100, explore: float = 0.5):
     """Each run backtests one tuned model on a new pilot of `tempted` users, with no loss limit."""
     game, covered, means = BANKING.bare(offer_matters=True, loss_limit="off", explore=explore), [], []
-    tuned = pilots.tuned(game, "tempted", 1200, ROUNDS, seed=runs, explore=explore)
+    tuned = pilots.tuned(game, "tempted", 200, ROUNDS, seed=runs, explore=explore)
     truth = _truth(game, "tempted", tuned.model)
     for seed in range(runs):
-        own, *_, single = backtest.run(tuned, pilots.pilot(game, "tempted", pilot, ROUNDS, seed)).results
-        cases = [(single, truth[single.agent]), (own, truth["game"]), (own, truth["live"])]
-        covered.append([abs(r.payoff_per_observation - true) <= r.payoff_margin for r, true in cases])
-        means.append([(true, r.payoff_per_observation, r.payoff_margin) for r, true in cases])
+        history = pilots.pilot(game, "tempted", pilot, ROUNDS, seed)
+        replay, judge = Replay(tuned, history), Judge(tuned, history)
+        best = judge.best_single_offer(history)
+        single, own = (
+            per_observation(*judge.earnings(history, books.offers)[:2])
+            for books in (replay.single(best), replay.play(Agent(tuned.model)))
+        )
+        cases = [(single, truth[f"always-{game.offers[best]}"]), (own, truth["game"]), (own, truth["live"])]
+        covered.append([abs(mean - true) <= margin for (mean, margin), true in cases])
+        means.append([(true, *estimate) for estimate, true in cases])
     titles = "The best single offer", "The tuned model's choices in the pilot", "The tuned model, live"
     rows = [
         [title, f"{true:.2f}", f"{mean:.2f} ± {margin:.2f}", f"{count} of {runs}"]

@@ -12,6 +12,7 @@ from prudent.lab.books import table_of
 from prudent.lab.judging import Judge
 
 DECAYS = np.array([1, 0.95, 0.8, 0.5])
+SEARCHED = 10_000  # rows on which the options are chosen
 GRID = [
     (f"--cb_type {kind} --learning_rate {rate} --power_t {power} {crosses}", passes)
     for (kind, passes), (rate, power), crosses in itertools.product(
@@ -45,7 +46,9 @@ class Record:
             counts = np.array(sides) @ self._by_offer
             shares = counts / (counts.sum(axis=1, keepdims=True) + 0.5)
             # What each share is worth under this offer is a product that a linear model could not form.
-            lines.append(f"|a o{offer} |r {_numbered(shares)} |v best:{row.max():.3f} {_numbered(shares @ row)}")
+            lines.append(
+                f"|a o{offer} |r {_numbered(shares)} |v best:{row.max():.3f} {_numbered(shares @ row)}"
+            )
         return lines
 
     def label(self, lines, place, offer, response, probability):
@@ -90,16 +93,19 @@ def _online(texts, options, model=None):
 
 def trained(game, history):
     """The options that earn most on a third of the users after the rest, and the rows to learn under them."""
+    whole, history = history, history.sample(SEARCHED)
     third = np.arange(history.users) % 3 == 0
     first, second = (history.select(np.flatnonzero(part)) for part in (~third, third))
     (early, _), (late, order), judge = examples(game, first), examples(game, second), Judge(game, history)
 
     def earnings(choice):
         options, passes = choice
-        return judge.earnings(second, _online(early * passes + late, options)[-len(late) :][order.argsort()]).mean
+        return judge.earnings(
+            second, _online(early * passes + late, options)[-len(late) :][order.argsort()]
+        ).mean
 
     options, passes = max(GRID, key=earnings)
-    return options, (early + late) * passes
+    return options, examples(game, whole)[0] * passes
 
 
 def offers(game, training, held_out):
@@ -108,14 +114,14 @@ def offers(game, training, held_out):
     return _online(learnt + texts, options)[-len(texts) :][order.argsort()]
 
 
-def live(game, options, learnt, users, epsilon):
-    """A simulated user's mean total, within the game's loss limit. It goes on learning."""
-    table, random, total = table_of(game), np.random.default_rng(0), 0.0
+def live(game, options, learnt, users, count, epsilon):
+    """The totals of the first `count` simulated users, within the game's loss limit. It goes on learning."""
+    table, random, totals = table_of(game), np.random.default_rng(0), np.zeros(count)
     tempts = np.column_stack([users.tempts(offer) for offer in game.offers])
     with tempfile.TemporaryDirectory() as folder:
         _online(learnt, options, model := Path(folder, "model"))
         wabbit = vowpalwabbit.Workspace(arg_list=["--quiet", "-i", str(model), "--epsilon", str(epsilon)])
-    for user, responses in enumerate(users.responses):
+    for user, responses in enumerate(users.responses[:count]):
         record, balance = Record(table.payoffs), 0.0
         for i, usual in enumerate(responses):
             limits = Limits(balance, 0.0, table.loss_limit)
@@ -129,6 +135,8 @@ def live(game, options, learnt, users, epsilon):
             wabbit.learn(record.label(lines, place, offer, response, chances[place]))
             record.learn(offer, response)
             balance += table.payoffs[offer, response]
-            total += table.payoffs[offer] @ (users.tempted_policy if tempts[user, offer] else users.policies[user, i])
+            totals[user] += table.payoffs[offer] @ (
+                users.tempted_policy if tempts[user, offer] else users.policies[user, i]
+            )
     wabbit.finish()
-    return total / len(users.responses)
+    return totals

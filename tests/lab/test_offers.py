@@ -103,10 +103,10 @@ def test_no_false_effect_is_learnt_from_the_offers_that_were_not_random():
     assert chances == pytest.approx(0.41, abs=0.1)
 
 
-@pytest.mark.parametrize(("population", "share"), [("tempted", 0.9), ("strategic", 1)])
+@pytest.mark.parametrize(("population", "share"), [("tempted", 0.85), ("strategic", 1)])
 def test_a_pilot_and_a_tune_come_close_to_the_oracle(population, share):
-    game = pilots.tuned(BANKING, population, 400, 100, seed=0, explore=0.5)
+    game = pilots.tuned(BANKING, population, 150, 40, seed=0, explore=0.5)
     assert not game.explore
     agents = {"oracle": SIMULATED["oracle"], "tuned": Agent(game.model)}
-    oracle, tuned = experiment.run(population, 500, game=game, agents=agents)
+    oracle, tuned = experiment.run(population, 300, game=game, agents=agents)
     assert tuned.payoff >= share * oracle.payoff

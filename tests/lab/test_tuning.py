@@ -5,7 +5,7 @@ import pytest
 
 from prudent.core.fields import DAY
 from prudent.core.game import BANKING, Game
-from prudent.lab import backtest, candidates, contest, fitting, tuning
+from prudent.lab import backtest, contest, fitting, tuning
 from prudent.lab.agents import Agent
 from prudent.lab.clock import unripe
 from prudent.lab.history import History
@@ -17,11 +17,6 @@ from tests.lab.histories import SHOP, orders
 
 LENDING = Game(payoffs={"lend": {"pay": 10, "steal": -1000}, "refuse": {"pay": 0, "steal": 0}})
 WIDE = Game(payoffs={f"offer{a}": {f"r{b:02}": a * (b - 14.0) for b in range(24)} for a in range(3)})
-
-
-@pytest.fixture(autouse=True)
-def small_fits(monkeypatch):
-    monkeypatch.setattr(candidates, "FIT_SAMPLE", 8000)
 
 
 def from_policies(random, policies, lengths):

@@ -62,7 +62,8 @@ def unripe(history: History) -> Flags:
     mean_lags = np.bincount(history.responses, lags) / counts.clip(min=1)
     slow = history.responses == np.argmax(mean_lags * (counts >= 0.01 * history.observations))
     latest: Flags = offered > observed.max() - int(np.quantile(lags[slow], 0.99))
-    if not 0 < latest.mean() <= 0.75:
+    is_complete = observed.max() - offered.max() > np.median(lags[slow]) / 2  # it waited for the last offers
+    if is_complete or not 0 < latest.mean() <= 0.75:
         return none
     share, error = slow[~latest].mean(), slow.std() * math.sqrt(1 / latest.sum() + 1 / (~latest).sum())
     return latest if slow[latest].mean() < share - 3 * error else none
