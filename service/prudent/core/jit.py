@@ -61,6 +61,9 @@ class _Locator(_caching.InTreeCacheLocator):  # type: ignore[misc]
         locator._cache_path = str(_folder_of(function))
         return locator
 
+    def get_source_stamp(self) -> int:
+        return 0  # the folder's name covers the sources
+
 
 class _Files(_caching.CompileResultCacheImpl):  # type: ignore[misc]
     _locator_classes = (_Locator,)
