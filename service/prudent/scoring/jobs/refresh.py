@@ -16,6 +16,7 @@ from prudent.scoring.engine.ledger import Ledger
 from prudent.scoring.engine.live import LiveGame
 from prudent.scoring.engine.writer import Writer
 from prudent.scoring.jobs.chunks import first_chunk, users_at_once
+from prudent.scoring.jobs.compact import compact
 from prudent.scoring.jobs.purge import purge
 from prudent.store import budgets, decisions, games, profiles
 from prudent.store.backends.database import Database
@@ -105,7 +106,7 @@ class Refresher:
         return True
 
     async def _tidy(self) -> None:
-        """A budget by a feature would otherwise keep a row for every value that it ever saw."""
+        """Drop the rows of budgets that are full again, and merge past days' totals."""
 
         async def drop_full(session: Session) -> None:
             for game in (await self._catalog.current(session)).values():
@@ -114,6 +115,8 @@ class Refresher:
                         budgets.drop_full(session, game.id, name, budget.rate, clock())
 
         await self._database.write(drop_full)
+        for game in list((await self._database.look_up(self._catalog.current)).values()):
+            await compact(self._database, game.id, clock())
 
 
 async def _repeat(job: Callable[[], Awaitable[None]], seconds: float, rest_factor: float = 0) -> None:
