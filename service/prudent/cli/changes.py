@@ -67,6 +67,8 @@ def print_outlook(game: "Game", ahead: "Outlook") -> None:
 
     unknown = f" with {'no features and ' * bool(game.features)}a stake of 1" * bool(game.model.context)
     print(f"A newcomer{unknown} is offered {ahead.newcomer_offer or 'nothing'}.")
+    if game.model.context:
+        print("The model reads each request, so try real ones with `prudent recommend --stake --feature`.")
     if ahead.unlocks and ahead.newcomer_offer:
         worth = {offer: row[ahead.good_response] for offer, row in game.payoffs.items()}
         rows = [

@@ -101,7 +101,7 @@ def _pilot(plan: "Plan", url: str, users: int, explore: float) -> tuple["Plan", 
         for fault in (*report.error_causes, *report.mismatch_examples):
             typer.echo(f"  {fault}", err=True)
         _insist(report)
-        loaded = load(None, None, url, name, Reading(), sample=True)
+        loaded = load(None, None, url, name, Reading(), tuning.sample_size)
         with progress("Tuning", 1) as advance:
             found = tuning.tune(loaded.game, loaded.history, advance=advance, out_of=loaded.observations)
         typer.echo(f"Tuned on {found.observations:,} observations: {found.chosen}. {found.reason}", err=True)
