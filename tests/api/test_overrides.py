@@ -57,7 +57,7 @@ def test_a_new_override_replaces_the_old_whole(api):
 
 
 def test_an_override_ends_at_its_time(api):
-    until = datetime.now(UTC) + timedelta(seconds=1.5)
+    until = datetime.now(UTC) + timedelta(seconds=3)
     api.override("u", offers=[], until=until.isoformat()).raise_for_status()
     wait_until(lambda: api.recommend("u")["offer"])
     assert datetime.now(UTC) >= until
