@@ -9,6 +9,8 @@ from itertools import count
 
 import aiohttp
 
+from tests.support.processes import Server
+
 GAME = "/v1/games/banking"
 KEY = "a-key-for-the-fault-suite-0123456789"
 USERS = 200
@@ -140,6 +142,12 @@ class Load:
             if outcome in (200, 201):
                 return
             await asyncio.sleep(0.1)
+
+
+def serving(database_url):
+    server = Server(database_url, admin_keys=KEY)
+    server.http.headers["Authorization"] = f"Bearer {KEY}"
+    return server
 
 
 def open_session(url):

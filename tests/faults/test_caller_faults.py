@@ -41,7 +41,7 @@ def test_callers_disconnect(own_database):
                         link.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, RESET)
                 if whole:  # it may have been stored, so its caller asks again
                     counts = server.http.post(f"{GAME}/observations", content=body).raise_for_status().json()
-                    assert sorted(counts.values()) == [0, len(rows)]
+                    assert sorted([counts["created"], counts["duplicates"]]) == [0, len(rows)]
                     resent |= by_key(rows)
         assert_nothing_lost(server, load, also=resent)
         assert '"level": "error"' not in server.log

@@ -4,8 +4,9 @@ import subprocess
 from pathlib import Path
 
 from prudent.core.game import BANKING_PAYOFFS
+from tests.faults.load import KEY, serving
 from tests.faults.machine import LONG
-from tests.support.processes import PRUDENT, Server, prudent
+from tests.support.processes import PRUDENT, prudent
 
 CHECKS = [
     "not_a_server_error",
@@ -17,7 +18,8 @@ CHECKS = [
 
 
 def test_no_5xx_and_no_reply_off_the_schema(database_url, tmp_path):
-    with Server(database_url) as server:
+    # With a key, or the first one that it makes would lock it out.
+    with serving(database_url) as server:
         server.http.put("/v1/games/fuzzed", json={"payoffs": BANKING_PAYOFFS}).raise_for_status()
         run = subprocess.run(
             [
@@ -28,6 +30,7 @@ def test_no_5xx_and_no_reply_off_the_schema(database_url, tmp_path):
                 f"--checks={','.join(CHECKS)}",
                 f"--phases=examples,coverage,fuzzing{',stateful' if LONG else ''}",
                 f"--max-examples={100 if LONG else 15}",
+                f"--header=Authorization: Bearer {KEY}",
                 "--max-redirects=0",
                 "--suppress-health-check=all",
             ],

@@ -10,11 +10,11 @@ from contextlib import closing
 from pathlib import Path
 
 from prudent.store.schema import versions
-from tests.faults.load import KEY
+from tests.faults.load import serving
 from tests.faults.machine import program
 from tests.support.calls import Calls
 from tests.support.databases import empty_database
-from tests.support.processes import Server, prudent
+from tests.support.processes import prudent
 
 FOLDER = Path(__file__).parent / "versions"
 USERS = ["Zoë/1", "007", "u"]
@@ -24,12 +24,6 @@ MODELS = {
     "adaptive": {"kind": "adaptive"},
     "habits": {"kind": "adaptive", "after": {"cheat": {"hazard": 0.1}}},
 }
-
-
-def serving(database_url):
-    server = Server(database_url, admin_keys=KEY)
-    server.http.headers["Authorization"] = f"Bearer {KEY}"
-    return server
 
 
 def play(server, name, **game):

@@ -5,7 +5,8 @@ import time
 import pytest
 import sqlalchemy as sa
 
-from tests.store.sample import all_replies, fill, serving
+from tests.faults.load import serving
+from tests.store.sample import all_replies, fill
 from tests.store.test_versions import restore
 from tests.support.calls import Calls
 from tests.support.databases import empty_database, engine_for, sql

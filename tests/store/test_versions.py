@@ -14,7 +14,8 @@ import sqlalchemy as sa
 from prudent.store.backends.database import backend_for
 from prudent.store.backends.shards import distribute, is_sharded
 from prudent.store.schema import migrate, versions
-from tests.store.sample import FOLDER, serving
+from tests.faults.load import serving
+from tests.store.sample import FOLDER
 from tests.support.calls import Calls
 from tests.support.databases import engine_for, sql
 from tests.support.processes import prudent
