@@ -5,7 +5,7 @@ from typing import NamedTuple
 import pytest
 
 from prudent.core.game import BANKING
-from prudent.files.checked import as_sent, check_file
+from prudent.files.checked import check_file
 from prudent.files.flags import Reading
 
 NOW = datetime(2026, 12, 1, tzinfo=UTC)
@@ -35,8 +35,7 @@ def load(tmp_path):
             path = tmp_path / "history"
             path.write_bytes(content.encode() if isinstance(content, str) else content)
         with check_file(path, game, Reading(**flags), NOW) as file:
-            found = file.scratch.stream(f"SELECT line, {file.as_json} FROM rows {file.order}")
-            sent = [(line, as_sent(text)) for line, text in found]
+            sent = file.observations("line", "FROM in_order")
             rows = [Row(line, *(getattr(row, name) for name in Row._fields[1:])) for line, row in sent]
             return rows, file.summary, list(file.faults())
 

@@ -177,7 +177,7 @@ def file_arrays(path: Path, game: "Game", reading: Reading) -> Arrays:
     from prudent.files.arrays import arrays
 
     with open_file(path, game, reading) as file, progress("Reading"):
-        columns = arrays(file.scratch, f"FROM parsed ANTI JOIN dropped USING (line) {file.order}", game)
+        columns = arrays(file.scratch, "in_order", game)
     summary, users = file.summary, len(columns["lengths"])
     print(report(f"Read {count_rows(summary.rows)} of {users:,} users.", notes(summary)), file=sys.stderr)
     return Arrays(columns, asdict(summary), summary.rows, users)
@@ -191,19 +191,9 @@ def log_arrays(client: "Client", name: str, game: "Game", limit: int | None = No
 
     with open_scratch() as scratch, progress("Reading the log"):
         rows, users = exporting.load_log(scratch, client, name, game, limit)
-        columns = arrays(scratch, "FROM log", game)
+        columns = arrays(scratch, "log", game)
     read = len(columns["responses"])
     rows, users = (rows, users) if limit else (read, len(columns["lengths"]))
     sample = f", a sample of {rows:,}" if read < rows else ""
     print(f"Read {count_rows(read)} from the log of {name}{sample}.", file=sys.stderr)
     return Arrays(columns, {"rows": read}, rows, users)
-
-
-@contextmanager
-def open_history(path: Path, game: "Game", reading: Reading) -> Iterator[Any]:
-    """Until the lab's commands use `file_arrays`."""
-    from types import SimpleNamespace
-
-    with open_file(path, game, reading) as file:
-        found = file.scratch.stream(f"SELECT user_id, response FROM rows {file.order}")
-        yield SimpleNamespace(rows=lambda: (SimpleNamespace(user_id=u, response=r) for u, r in found))

@@ -7,25 +7,26 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import chain, islice
-from typing import TypeVar
+from typing import Any, TypeVar
 
+import orjson
 from pydantic import TypeAdapter
 
 from prudent.client import Client
 from prudent.client.protocol import Call
 from prudent.errors import AccessError, PrudentError, quoted
-from prudent.files.checked import CheckedFile, as_sent
+from prudent.files.checked import CheckedFile
 from prudent.files.scratch import unreadable
 from prudent.schemas.repeats import repeat_conflict, settlement_conflict
 from prudent.schemas.replies import BatchCounts, Observation
 from prudent.schemas.values import MAX_ROWS
 
 T = TypeVar("T")
-Row = tuple[str, int, str]
-"""The user, the line, and the observation as JSON."""
+Row = tuple[Any, ...]
+"""The file's `fields`, of which the user is the first, and then the line."""
 
 # Larger batches are no faster, and keep live requests waiting longer.
-BATCH = 2000
+BATCH = 5000
 IN_FLIGHT = 2
 # Asking for one user's history takes about as long as this many rows of the whole log.
 ROWS_PER_REQUEST = 100
@@ -44,30 +45,30 @@ def check_stored_ids(client: Client, game: str, file: CheckedFile) -> int:
     """
     columns, scratch = file.columns, file.scratch
     # An id that is derived from all of a row's content cannot conflict, so such a file costs nothing here.
-    partly = columns.order_number or any(columns.positions.get(r) for r in (*_CONTEXT, *columns.features))
-    users = f"SELECT DISTINCT user_id FROM parsed WHERE fault IS NULL AND {'true' if partly else 'id IS NOT NULL'}"
+    partly = columns.order_number or _CONTEXT & file.fields.keys()
     if not (partly or file.summary.ids["column"]):
         return 0
+    users = f"SELECT DISTINCT user_id FROM rows WHERE {'true' if partly else 'own_id'}"
     observations = _stored(file, users, partial(client.log, game), partial(client.history, game))
     decisions = _stored(file, users, partial(client.decisions, game), partial(client.decisions, game))
     items = chain(
-        (
-            {"user_id": o.user_id, "id": o.id, "item": _observation.dump_json(o).decode()}
-            for o in observations
-        ),
-        ({"user_id": d.user_id, "id": d.id, "status": d.status, "decided": d.offer} for d in decisions),
+        ((o.user_id, o.id, _observation.dump_json(o).decode()) for o in observations),
+        ((d.user_id, d.id, None, d.status, d.offer) for d in decisions),
     )
     scratch.add("stored", items, **dict.fromkeys(("user_id", "id", "item", "status", "decided"), "VARCHAR"))
     if not scratch.one("FROM stored LIMIT 1"):
         return 0
-    met = f"""SELECT line, own_id, any_value({file.as_json}), max(item), max(status), max(decided)
-        FROM rows JOIN stored USING (user_id, id) GROUP BY line, own_id"""
+    held = """SELECT user_id, id, max(item) AS item, max(status) AS status, max(decided) AS decided
+        FROM stored GROUP BY ALL"""
+    met = file.observations(
+        "line, own_id, item, status, decided", f"FROM rows JOIN ({held}) USING (user_id, id)"
+    )
     alike = bare = 0
 
     def conflicts() -> Iterator[tuple[int, str | None]]:
         nonlocal alike, bare
-        for line, own_id, text, item, status, offer in scratch.stream(met):
-            sent, holder = as_sent(text), None
+        for line, own_id, item, status, offer, sent in met:
+            holder = None
             alike += not own_id
             if not item:
                 part = settlement_conflict(status, offer, sent)
@@ -86,8 +87,8 @@ def check_stored_ids(client: Client, game: str, file: CheckedFile) -> int:
     file.drop(conflicts())
     if (name := columns.order_number) and alike and not alike == file.summary.rows >= SAME_FILE:
         raise unreadable(
-            f"{alike:,} of the rows look like stored ones, but {quoted(name)} may tell them apart. If they are "
-            f"other events, pass --id-column {quoted(name)}; if they are the same, --id-column ''"
+            f"{alike:,} of the rows look like stored ones, but {quoted(name)} may tell them apart. "
+            f"If they are other events, pass --id-column {quoted(name)}; if the same, --id-column ''"
         )
     file.tally()
     file.summary.rows += bare
@@ -105,7 +106,7 @@ def _stored(
     """At least what is stored of the file's users: the whole list, unless asking user by user is cheaper."""
     budget = ROWS_PER_REQUEST * file.scratch.one(f"SELECT count(*) FROM ({users})")[0]
     with suppress(AccessError):  # an app key may record, but not read a whole list
-        items = of_all(page_size=min(budget + 1, BATCH))
+        items = of_all(page_size=min(budget + 1, 2000))
         yield from islice(items, budget)
         if next(items, None) is None:
             return
@@ -118,18 +119,16 @@ def store(client: Client, game: str, file: CheckedFile, advance: Callable[[float
     replies: list[BatchCounts] = []
 
     def send(rows: list[Row]) -> None:
-        body = f'{{"observations":[{",".join([row[2] for row in rows])}]}}'.encode()
+        body = orjson.dumps(dict(zip(file.fields, zip(*rows, strict=True), strict=False)))
         try:
-            replies.append(
-                client._run(Call("POST", f"/v1/games/{game}/observations", BatchCounts, body=body))
-            )
+            replies.append(client._run(Call("POST", f"/v1/games/{game}/columns", BatchCounts, body=body)))
             advance(len(rows))
         except PrudentError as error:
             if error.status == 413 and (half := len(rows) // 2):  # long rows, or a proxy's lower limit
                 send(rows[:half])
                 send(rows[half:])
                 return
-            place = "" if error.row is None else f"{file.unit} {rows[error.row][1]}: "
+            place = "" if error.row is None else f"{file.unit} {rows[error.row][-1]}: "
             stored = sum(reply.created + reply.duplicates for reply in replies)
             error.detail = (
                 f"{place}{error}. At least {stored:,} of {file.summary.rows:,} rows are stored; "
@@ -141,7 +140,7 @@ def store(client: Client, game: str, file: CheckedFile, advance: Callable[[float
         sending: deque[Future[None]] = deque()
         last_user = None
         for rows in _batches(
-            file.scratch.stream(f"SELECT user_id, line, {file.as_json} FROM (FROM rows {file.order})")
+            file.scratch.stream(f"SELECT {', '.join(file.fields.values())}, line FROM in_order")
         ):
             while sending and (len(sending) == IN_FLIGHT or rows[0][0] == last_user):
                 sending.popleft().result()

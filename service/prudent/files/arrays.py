@@ -10,8 +10,9 @@ from prudent.files.scratch import Scratch
 
 
 def arrays(scratch: Scratch, rows: str, game: Game) -> dict[str, Any]:
-    """The fields of the lab's `History`, from SQL for rows in fold order. A column that no row has is None."""
-    scratch.db.execute(f"CREATE TABLE ordered AS {rows}")
+    """The fields of the lab's `History`, from a view in fold order. A column that no row has is None."""
+    wanted = r"^(user_id|response|offer|payoff|stake|probability|observed_at|offered_at|f\d+)$"
+    scratch.db.execute(f"CREATE TABLE ordered AS SELECT COLUMNS('{wanted}') FROM {rows}")
 
     def column(value: str, missing: object = "'NaN'") -> Any:
         if scratch.one(f"SELECT count({value}) FROM ordered")[0]:

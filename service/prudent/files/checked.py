@@ -5,12 +5,11 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from datetime import datetime
+from functools import cached_property
 from itertools import groupby
 from pathlib import Path
 from types import SimpleNamespace
-from typing import cast
-
-from pydantic import TypeAdapter
+from typing import Any
 
 from prudent.core.game import Game
 from prudent.errors import InvalidError
@@ -21,11 +20,9 @@ from prudent.files.rows import Words, parse
 from prudent.files.scratch import Scratch, literal, open_scratch, unreadable
 from prudent.files.source import unpack
 from prudent.files.tables import Table
+from prudent.schemas.bulk_log import NewColumns, as_observation
 from prudent.schemas.repeats import repeat_conflict
-from prudent.schemas.replies import Observation
-from prudent.schemas.requests import UserObservation
 
-as_sent = TypeAdapter(UserObservation).validate_json
 _AS_PYTHON = r"replace(strftime(make_timestamp(observed_at), '%Y-%m-%d{}%H:%M:%S.%f'), '.000000', '')"
 
 
@@ -51,7 +48,7 @@ class Summary:
 
 
 class CheckedFile:
-    """Its good rows are the view `rows` of `scratch`, and `order` sorts them. The rest are in `dropped`."""
+    """Its good rows are in the views `rows` and `in_order` of `scratch`."""
 
     def __init__(self, scratch: Scratch, path: Path, game: Game, reading: Reading, now: datetime) -> None:
         self.scratch, self.game, self._reading = scratch, game, reading
@@ -63,33 +60,36 @@ class CheckedFile:
         zoneless = parse(table, game, words, reading, now)
         self.unit, self.summary = table.unit, self._summarise()
         self.summary.timezone = reading.timezone if zoneless else None
-        self._order = f"line {'DESC' if self.summary.newest_first else 'ASC'}"
-        self.order = f"ORDER BY user_id, observed_at NULLS LAST, {self._order}"
+        self._ties = f"line {'DESC' if self.summary.newest_first else 'ASC'}"
         scratch.db.execute("CREATE TABLE dropped AS SELECT line, fault FROM parsed WHERE fault IS NOT NULL")
-        self._give_ids()
+        prices = [(o, r, price) for o, row in game.payoffs.items() for r, price in row.items()]
+        scratch.add("prices", prices, offer="VARCHAR", response="VARCHAR", price="DOUBLE")
         if "payoff" in self.columns.read and reading.signs != "as-written" and not self.columns.exported:
             self._check_signs()
+        self._give_ids()
         if self.summary.ids["column"]:
             self._drop_repeats()
         self.tally()
 
     def drop(self, lines: Iterable[tuple[int, str | None]]) -> None:
         """Leave these out of `rows`, each as a bad row if it has a fault."""
-        rows = ({"line": line, "fault": fault} for line, fault in lines)
-        self.scratch.add("dropped", rows, line="BIGINT", fault="VARCHAR")
+        self.scratch.add("dropped", lines, line="BIGINT", fault="VARCHAR")
 
-    @property
-    def as_json(self) -> str:
-        """SQL for a row as the batch route takes it. What no row has is left out."""
-        fields = {name: name for name in ("user_id", "id", "response", "offer")}
-        fields |= {name: name for name in ("payoff", "stake", "probability") if self.columns.positions[name]}
-        for name in filter(self.columns.positions.get, ("observed_at", "offered_at")):
-            fields[name] = f"strftime(make_timestamp({name}), '%Y-%m-%dT%H:%M:%S.%fZ')"
-        if self.summary.learn_only or self.columns.positions["payoff"]:
-            fields["learn_only"] = "offer IS NULL AND payoff IS NULL"
-        if features := [f"{literal(name)}, {role}" for role, name in self.columns.features.items()]:
-            fields["features"] = f"json_object({', '.join(features)})"
-        return f"to_json({{{', '.join(f'{literal(name)}: {value}' for name, value in fields.items())}}})"
+    @cached_property
+    def fields(self) -> dict[str, str]:
+        """SQL for the fields of `NewColumns` that the file has."""
+        fields = {
+            name: name for name in NewColumns.model_fields if self.columns.positions.get(name) or name == "id"
+        }
+        if features := [f"{literal(name)}: {role}" for role, name in self.columns.features.items()]:
+            fields["features"] = f"{{{', '.join(features)}}}"
+        return fields
+
+    def observations(self, first: str, rest: str) -> Iterator[tuple[Any, ...]]:
+        """The query `SELECT first, … rest`, whose last item is each row as it will be sent."""
+        row = ", ".join(f"{name}: {value}" for name, value in self.fields.items())
+        found = self.scratch.stream(f"SELECT {first}, {{{row}}} {rest}")
+        return ((*values, as_observation(fields)) for *values, fields in found)
 
     def faults(self) -> Iterator[tuple[int, str]]:
         return self.scratch.stream("FROM dropped WHERE fault IS NOT NULL ORDER BY line")
@@ -137,42 +137,37 @@ class CheckedFile:
 
     def _give_ids(self) -> None:
         """Stored ids depend on every character that is hashed here. Adding 0 makes one value of -0 and 0."""
-        ids = ["id"]
-        if self.summary.ids["content"]:
-            content = "key_response, coalesce(key_offer, ''), coalesce((payoff + 0)::VARCHAR, 'None')"
-            alike = "user_id, observed_at, key_response, nullif(key_offer, ''), payoff, id IS NULL"
-            ids.append(
-                f"{_AS_PYTHON.format('T')} || '-' || left(sha256(concat_ws(chr(0), {content})), 12) || '-' || "
-                f"row_number() OVER (PARTITION BY {alike} ORDER BY {self._order})"
-            )
-        source = "parsed"
+        dated = "FROM parsed WHERE fault IS NULL AND id IS NULL AND observed_at IS NOT NULL"
+        moment = "hash(user_id, observed_at)"
+        places = f"""SELECT line, row_number() OVER (
+                PARTITION BY user_id, observed_at, key_response, key_offer, payoff ORDER BY {self._ties}) AS place
+            {dated} AND {moment} IN (SELECT {moment} {dated} GROUP BY ALL HAVING count(*) > 1)"""
+        digest = hashlib.sha256()
         if self.summary.ids["position"]:
-            source, digest = (
-                "(SELECT *, row_number() OVER (ORDER BY line) AS place FROM parsed)",
-                hashlib.sha256(),
-            )
+            places += """ UNION ALL SELECT line, row_number() OVER (ORDER BY line) FROM parsed
+                QUALIFY observed_at IS NULL"""
             for (text,) in self.scratch.stream(f"""
                 SELECT concat_ws(chr(0), coalesce(said_user, user_id, ''), coalesce(said_response, ''),
                     coalesce(said_offer, ''), coalesce(payoff::VARCHAR, 'None'),
                     coalesce({_AS_PYTHON.format(" ")} || '+00:00', 'None')) || chr(10)
                 FROM parsed WHERE NOT broken ORDER BY line"""):
                 digest.update(text.encode())
-            ids.append(f"'{digest.hexdigest()[:16]}-' || place")
-        prices = (
-            f"({literal(offer)}, {literal(response)}, '{price!r}'::DOUBLE)"
-            for offer, row in self.game.payoffs.items()
-            for response, price in row.items()
-        )
+        content = "key_response, coalesce(key_offer, ''), coalesce((payoff + 0)::VARCHAR, 'None')"
+        stem = f"{_AS_PYTHON.format('T')} || '-' || left(sha256(concat_ws(chr(0), {content})), 12)"
+        derived = f"coalesce({stem}, '{digest.hexdigest()[:16]}') || '-' || coalesce(place, 1)"
+        rows = f"""SELECT * REPLACE (coalesce(id, {derived}) AS id), id IS NOT NULL AS own_id
+            FROM (FROM parsed ANTI JOIN dropped USING (line) LEFT JOIN places USING (line)"""
         self.scratch.db.execute(f"""
-            CREATE TABLE prices AS FROM (VALUES {", ".join(prices)}) t(offer, response, price);
-            CREATE VIEW rows AS SELECT * REPLACE (coalesce({", ".join(ids)}) AS id), id IS NOT NULL AS own_id
-            FROM {source} ANTI JOIN dropped USING (line)""")
+            CREATE TABLE places AS {places};
+            CREATE VIEW rows AS {rows});
+            CREATE VIEW in_order AS {rows} ORDER BY user_id, observed_at NULLS LAST, {self._ties})""")
 
     def _check_signs(self) -> None:
         if self._reading.signs == "from-table":
             self.scratch.db.execute("""
                 UPDATE parsed SET payoff = -payoff FROM prices
-                WHERE (parsed.offer, parsed.response) = (prices.offer, prices.response) AND price * payoff < 0""")
+                WHERE parsed.offer = prices.offer AND parsed.response = prices.response
+                    AND price * payoff < 0""")
         kinds = ("price * payoff > 0", "price < 0 AND payoff > 0", "price * payoff < 0", "payoff < 0")
         agreeing, unsigned_losses, opposite, negative = self.scratch.one(f"""
             SELECT {", ".join(f"count(*) FILTER ({kind})" for kind in kinds)}
@@ -185,18 +180,17 @@ class CheckedFile:
 
     def _drop_repeats(self) -> None:
         shared = "SELECT user_id, id FROM rows WHERE own_id GROUP BY ALL HAVING count(*) > 1"
-        found = self.scratch.stream(f"""
-            SELECT user_id, id, line, coalesce(payoff, price * coalesce(stake, 1)), {self.as_json}
-            FROM (FROM rows WHERE own_id) SEMI JOIN ({shared}) USING (user_id, id)
-            LEFT JOIN prices USING (offer, response) ORDER BY user_id, id, line""")
+        found = self.observations(
+            "line, coalesce(payoff, price * coalesce(stake, 1))",
+            f"""FROM (FROM rows WHERE own_id) SEMI JOIN ({shared}) USING (user_id, id)
+            LEFT JOIN prices USING (offer, response) ORDER BY user_id, id, line""",
+        )
 
         def repeats() -> Iterator[tuple[int, str | None]]:
-            for _, ((*_, first, payoff, text), *others) in groupby(found, lambda row: row[:2]):
-                stored = SimpleNamespace(
-                    **asdict(as_sent(text)) | {"payoff": payoff}, replaced=[], actor=None
-                )
-                for *_, line, _, text in others:
-                    part = repeat_conflict(cast(Observation, stored), as_sent(text))
+            for _, ((first, payoff, row), *others) in groupby(found, lambda f: (f[2].user_id, f[2].id)):
+                stored: Any = SimpleNamespace(**asdict(row) | {"payoff": payoff}, replaced=[], actor=None)
+                for line, _, sent in others:
+                    part = repeat_conflict(stored, sent)
                     yield line, part and f"{self.unit} {first} has this user and id, with another {part}"
 
         self.drop(repeats())

@@ -43,20 +43,20 @@ class Scratch:
         Whatever has few distinct values is read in this way, so its rules need not be written in SQL.
         """
 
-        def meaning(cell: str) -> dict[str, Any]:
+        def meaning(cell: str) -> tuple[Any, ...]:
             try:
-                return dict(zip(kinds, read(cell), strict=True), cell=cell)
+                return cell, None, *read(cell)
             except ValueError as fault:
-                return {"cell": cell, "fault": str(fault)}
+                return cell, str(fault)
 
         found = self.stream(f"SELECT DISTINCT * FROM ({cells}) t(cell) WHERE cell IS NOT NULL")
         self.add(name, (meaning(cell) for (cell,) in found), cell="VARCHAR", fault="VARCHAR", **kinds)
 
-    def add(self, table: str, rows: Iterable[object], **kinds: str) -> None:
-        """By way of a file, which is many times faster than binding values."""
+    def add(self, table: str, rows: Iterable[tuple[Any, ...]], **kinds: str) -> None:
+        """By way of a file, which is many times faster than binding values. A short row ends in nulls."""
         with (path := self.folder / "added").open("wb") as file:
-            file.writelines(orjson.dumps(row) + b"\n" for row in rows)
-        read = f"FROM read_ndjson({literal(path)}, columns = {kinds})"
+            file.writelines(orjson.dumps(dict(zip(kinds, row, strict=False))) + b"\n" for row in rows)
+        read = f"FROM read_ndjson({literal(path)}, columns = {kinds}, maximum_object_size = {1 << 22})"
         self.db.execute(f"CREATE TABLE IF NOT EXISTS {table} AS {read} LIMIT 0; INSERT INTO {table} {read}")
 
 

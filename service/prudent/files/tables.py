@@ -81,11 +81,12 @@ class Table:
 
     def _json(self) -> None:
         """Each object may have its own keys. Two spellings of one, in different objects, are one column."""
-        items = r"""(SELECT line, CASE WHEN json_valid(text) AND fits(text, '(?s)\s*\{.*') THEN text END AS item
-            FROM lines WHERE NOT fits(text, '\s*'))"""
-        (shape,) = self.scratch.one(f"SELECT json_group_structure(item::JSON) FROM {items}")
+        item = r"CASE WHEN json_valid(text) AND regexp_matches(text, '^\s*\{') THEN text END"
+        items = rf"(SELECT line, {item} AS item FROM lines WHERE regexp_matches(text, '\S'))"
+        shapes = f"SELECT json_structure(item) AS s FROM {items} WHERE s NOT NULL GROUP BY s ORDER BY min(line)"
+        leaves = (path for (shape,) in self.scratch.stream(shapes) for path in _leaves(orjson.loads(shape)))
         spellings: dict[str, list[tuple[str, ...]]] = {}
-        for path in islice(_leaves(orjson.loads(shape or "{}")), 1000):
+        for path in sorted(dict.fromkeys(leaves), key=len)[:1000]:
             spellings.setdefault(key_of(".".join(path)), []).append(path)
         header = [".".join(paths[0]) for paths in spellings.values()] or ["user_id", "response"]
         groups = list(spellings.values()) or [[("",)], [("",)]]
@@ -116,7 +117,8 @@ class Table:
         user = cells[self.columns.positions["user_id"][0]]
         empty = f"CASE WHEN {user} > '!' THEN false ELSE fits(concat({', '.join(cells)}), '[\\s\\pZ]*') END"
         blank = f"CASE WHEN {empty} OR ({' AND '.join(names) if skip else 'false'}) THEN '' END"
-        lines, padded = self.scratch.one("""SELECT count(*), bool_or(contains(text, ' "')) FROM lines""")
+        survey = """SELECT max(line), bool_or(contains(text, ' "')) FROM lines WHERE text NOT NULL"""
+        lines, padded = self.scratch.one(survey)
         try:
             self._view(
                 "records", f"read_csv({literal(self.path)}, {options}, skip = {skip}, columns = {kinds})"

@@ -1,13 +1,57 @@
 """The log by columns, which costs a fraction of an object for each row."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Annotated
+from datetime import UTC, datetime, timedelta
+from typing import Annotated, Any, Self, TypeVar
 
-from pydantic import Field
+from pydantic import Field, StringConstraints, model_validator
 
 from prudent.core.features import Values
+from prudent.core.fields import PRINTABLE, Payoff
 from prudent.schemas.replies import documented
-from prudent.schemas.requests import Paging
+from prudent.schemas.requests import Paging, Request, UserObservation
+from prudent.schemas.values import MAX_ROWS, Features, Probability, Stake
+
+T = TypeVar("T")
+Column = Annotated[list[T], Field(max_length=MAX_ROWS, fail_fast=True)]
+_Text = Annotated[str, StringConstraints(min_length=1, max_length=256, pattern=PRINTABLE)]
+# The years 1 to 9999.
+_Micros = Annotated[int, Field(strict=True, ge=-62_135_596_800 * 10**6, lt=253_402_300_800 * 10**6)]
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+
+
+class NewColumns(Request):
+    """A batch with a list for each field, all of one length. Times are microseconds since 1970.
+
+    A row with neither an offer nor a payoff is learn_only.
+    """
+
+    user_id: Column[_Text]
+    id: Column[_Text]
+    response: Column[_Text]
+    offer: Column[_Text | None] | None = None
+    payoff: Column[Payoff | None] | None = None
+    stake: Column[Stake | None] | None = None
+    offered_at: Column[_Micros | None] | None = None
+    observed_at: Column[_Micros | None] | None = None
+    probability: Column[Probability | None] | None = None
+    features: Column[Features | None] | None = None
+
+    @model_validator(mode="after")
+    def _check_lengths(self) -> Self:
+        for name, column in self:
+            if column is not None and len(column) != len(self.user_id):
+                raise ValueError(f"{name} has {len(column)} items, and user_id has {len(self.user_id)}")
+        return self
+
+
+def as_observation(row: Mapping[str, Any]) -> UserObservation:
+    """What one item of each column says."""
+    fields = {name: value for name, value in row.items() if value is not None}
+    for name in fields.keys() & {"offered_at", "observed_at"}:
+        fields[name] = _EPOCH + timedelta(microseconds=fields[name])
+    return UserObservation(**fields, learn_only="offer" not in fields and "payoff" not in fields)
 
 
 class LogQuery(Paging):

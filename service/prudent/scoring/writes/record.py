@@ -21,7 +21,7 @@ from prudent.scoring.writes.correct import with_correction
 from prudent.scoring.writes.identities import new_id, refuse_broken, refuse_erased
 from prudent.store.rows import UNKNOWN, DecisionRow, ObservationRow, Profile, RowKey, to_micros
 
-_AHEAD = MAX_AHEAD // timedelta(microseconds=1)
+AHEAD = MAX_AHEAD // timedelta(microseconds=1)
 Draft = tuple[ObservationRow, Values | None]
 
 
@@ -93,8 +93,7 @@ def _is_repeat(row: ObservationRow, sent: NewObservation) -> bool:
 
 def _draft(ledger: Ledger, game: LiveGame, profile: Profile, sent: NewObservation, last: int) -> Draft:
     """Check and price a new observation, changing nothing."""
-    scorer, now, user_id = game.scorer, ledger.now, profile.user_id
-    response = scorer.responses.names[scorer.responses.index(sent.response)]
+    now, user_id = ledger.now, profile.user_id
     values = features.check(game.rules.features, sent.features)
     decision = ledger.decisions.get((game.id, user_id, sent.id or "")) if ledger.decisions else None
     offered_at, observed_at = _times(sent, decision, now, last)
@@ -114,9 +113,9 @@ def _draft(ledger: Ledger, game: LiveGame, profile: Profile, sent: NewObservatio
             values = orjson.loads(decision.features) | (values or {})
     stake = sent.stake or stake
 
-    payoff = _payoff(ledger, game, sent, revision, stake, offer, response)
-    if offer is not None and (position := scorer.offers.find(offer)) is not None:
-        offer = scorer.offers.names[position]
+    response, offer, payoff = priced(
+        ledger, game, revision, sent.response, offer, sent.payoff, stake, sent.learn_only
+    )
     row = ObservationRow(
         game.id, user_id, observed_at, 0, sent.id or new_id(), response, payoff, revision, stake, now, False,
         offer, None, offered_at, sent.probability or probability, forecast,
@@ -137,30 +136,29 @@ def _times(sent: NewObservation, decision: DecisionRow | None, now: int, last: i
 
 
 def _past(field: str, moment: datetime, now: int) -> int:
-    if (micros := to_micros(moment)) > now + _AHEAD:
+    if (micros := to_micros(moment)) > now + AHEAD:
         raise InvalidError("future_time", f"{field}: More than 5 minutes ahead", field=field)
     return micros
 
 
-def _payoff(
-    ledger: Ledger,
-    game: LiveGame,
-    sent: NewObservation,
-    revision: int,
-    stake: float,
-    offer: str | None,
-    response: str,
-) -> float:
-    offers = game.scorer.offers.names
-    if sent.learn_only:
-        if offer is not None or sent.payoff is not None:
+def priced(
+    ledger: Ledger, game: LiveGame, revision: int,
+    response: str, offer: str | None, payoff: float | None, stake: float, learn_only: bool | None,
+) -> tuple[str, str | None, float]:  # fmt: skip
+    """The response and the offer as the game spells them, and the payoff to book."""
+    responses, offers = game.scorer.responses, game.scorer.offers.names
+    response = responses.names[responses.index(response)]
+    if learn_only:
+        if offer is not None or payoff is not None:
             raise InvalidError(
                 "invalid_field", "learn_only: Takes no offer and no payoff", field="learn_only"
             )
-        return 0.0
+        return response, None, 0.0
+    if offer is not None and (position := game.scorer.offers.find(offer)) is not None:
+        offer = offers[position]
     # Money with no offer has to be meant, by `"learn_only": false`.
-    if sent.payoff is not None and (offer is not None or sent.learn_only is False):
-        return sent.payoff
+    if payoff is not None and (offer is not None or learn_only is False):
+        return response, offer, payoff
     if offer is None:
         raise InvalidError(
             "offer_required",
@@ -183,7 +181,7 @@ def _payoff(
             "payoff: At this stake the table's passes 1e12, so send the right one",
             field="payoff",
         )
-    return payoff
+    return response, offer, payoff
 
 
 def _check_settlement(decision: DecisionRow, sent: NewObservation) -> None:
