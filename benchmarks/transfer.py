@@ -89,7 +89,9 @@ def measure(title: str, history: Path, rows: int, formats: list[str]) -> dict[st
     with scratch_database("sqlite") as database_url, Server(database_url) as server:
         runs = {"import": run(server, [PRUDENT, "import", history])}
         for format in formats:
-            runs[f"export {format}"] = run(server, [PRUDENT, "export", "-o", history.with_name(f"o.{format}")])
+            runs[f"export {format}"] = run(
+                server, [PRUDENT, "export", "-o", history.with_name(f"o.{format}")]
+            )
         usual = run(server, IDLE).p99
     with history.with_name("o.csv").open() as lines:
         assert sum(1 for _ in lines) == rows + 1

@@ -5,10 +5,13 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
+import duckdb
 import httpx
+import numpy as np
 import pytest
 
 from prudent import Client, UnavailableError
+from prudent.cli.reading import file_arrays, log_arrays
 from prudent.client import importing
 from prudent.core.game import BANKING, BANKING_PAYOFFS
 from prudent.files.checked import check_file
@@ -163,3 +166,91 @@ def test_decisions_for_an_auditor(client, game, run):
 def test_a_failed_export_leaves_nothing(run, tmp_path):
     assert run("export", "--game", "missing", "--out", tmp_path / "log.csv").returncode == 1
     assert (run("export", "--game", "missing").stdout, list(tmp_path.iterdir())) == ("", [])
+
+
+SHOP = {"payoffs": BANKING_PAYOFFS, "features": {"score": "number", "country": "category"}}
+INVOICE = (
+    "user_id,response,offer,date,offered_at,stake,probability,score,country\n"
+    "a,cheat,normal,2026-03-14,2026-03-01,40,0.5,640,NA\n"
+)
+
+
+@on_sqlite
+@pytest.mark.parametrize("name", ["log.csv", "log.jsonl", "log.parquet"])
+def test_stakes_times_and_features_go_in_and_out(client, game, run, tmp_path, name):
+    copy = client.put_game(f"{game}-copy", client.put_game(game, SHOP)).name
+    run("import", "-", input=INVOICE + "b,skip,,2026-03-14\n")
+    client.correct(game, "b", next(client.history(game, "b")).id, "cheat", payoff=-7)
+    assert run("export", "--out", tmp_path / name).stderr == ""
+    run("import", tmp_path / name, "--game", copy)
+    a, b = client.log(copy)
+    assert (a.payoff, a.offered_at.day, a.probability) == (-1200, 1, 0.5)
+    assert a.features == {"score": 640, "country": "NA"}
+    assert (b.offer, b.payoff, b.learn_only) == (None, -7, False)
+    assert client.correct(copy, "a", a.id, "accept").observation.payoff == 400
+
+
+@on_sqlite
+def test_a_file_that_was_imported_without_its_stakes_adds_nothing(client, game, run):
+    client.put_game(game, SHOP)
+    unread = [
+        f"--ignore-column={name}" for name in ("offered_at", "stake", "probability", "score", "country")
+    ]
+    run("import", "-", *unread, input=INVOICE)
+    again = run("import", "-", input=INVOICE + "b,skip,safe,2026-03-14,,2\n").stdout
+    assert "1 new, 1 already stored" in again
+    assert "with no stake" in again
+    assert "with another stake" in run("import", "-", input=INVOICE + "b,skip,safe,2026-03-14,,3\n").stderr
+
+
+@on_sqlite
+def test_like_orders_of_one_day_in_two_files(client, game, run):
+    order = "order_no,user_id,response,date,offer\n{},a,cheat,2026-03-13,risky\n".format
+    assert "1 new" in run("import", "-", input=order("A-1")).stdout
+    assert "--id-column 'order_no'" in run("import", "-", input=order("B-7")).stderr
+    assert "0 new" in run("import", "-", "--id-column", "", input=order("A-1")).stdout
+    run("import", "-", "--id-column", "order_no", input=order("B-7"))
+    assert client.recommend(game, "a").balance == -200
+    many = "order_no,user_id,response,date\n" + "".join(f"{n},u{n},skip,2026-03-13\n" for n in range(5))
+    assert [run("import", "-", input=many).returncode for _ in range(2)] == [0, 0]
+
+
+@on_sqlite
+def test_an_import_tells_of_erased_users_and_empty_budgets(client, game, run):
+    client.put_game(
+        game, {"payoffs": BANKING_PAYOFFS, "budgets": {"daily": {"amount": 50, "refill_days": 1}}}
+    )
+    content = "user_id,response,offer,date\na,cheat,risky,2026-03-13\nb,skip,safe,2026-03-13\n"
+    assert "until they refill: daily" in run("import", "-", input=content).stdout
+    client.erase(game, "b")
+    assert "erased since: 1 row" in run("import", "-", input=content).stdout
+
+
+@on_sqlite
+def test_an_export_says_that_it_leaves_out_open_decisions(client, game, run, tmp_path):
+    client.decide(game, "a", offers=["risky"])
+    exported = run("export")
+    assert (exported.stdout.count("\n"), "open decisions" in exported.stderr) == (1, True)
+    assert run("export", "--decisions", "--out", tmp_path / "d.parquet").stderr == ""
+    assert duckdb.sql(f"SELECT status, exposure FROM '{tmp_path}/d.parquet'").fetchall() == [("open", 100)]
+
+
+@on_sqlite
+def test_a_file_and_the_log_give_a_replay_the_same_columns(client, game, run, tmp_path, capsys):
+    rules = client.put_game(game, SHOP)
+    (path := tmp_path / "history.csv").write_text(
+        INVOICE.replace("country", "country,note").replace("offer,", "offer,payoff,").replace("al,", "al,-9,")
+        + "b,skip,,,2026-03-14,,,,,DE\nb,accept,gone,1,2026-03-13\n"
+    )
+    run("import", path)
+    client.void(game, "c", client.observe(game, "c", "cheat", offer="safe").observation.id)
+    of_file, of_log = file_arrays(path, rules, Reading()), log_arrays(client, game, rules)
+    assert "Columns ignored: 'note'" in capsys.readouterr().err
+    np.testing.assert_equal(of_file.columns, of_log.columns)
+    got = of_file.columns
+    np.testing.assert_equal(
+        [got["lengths"], got["responses"], got["offers"], got["stakes"], got["features"]["country"]],
+        [[1, 2], [1, 0, 2], [1, -1, -1], [40, 1, 1], [1, np.nan, 0]],
+    )
+    assert got["labels"] == {"country": ["DE", "NA"]}
+    assert log_arrays(client, game, rules, limit=1)[2:] == (3, 2)

@@ -141,7 +141,11 @@ REFUSALS = [
     (SAMPLES / "own-names.csv", {}, "'customer', 'outcome', 'when'.*--user-column and --response-column"),
     (SAMPLES / "ambiguous-dates.csv", {"skip_bad_rows": True}, "Day and month cannot be told.*--date-format"),
     (SAMPLES / "typo.csv", {}, "Line 4: Unknown response 'chaet'; this game has accept, cheat, skip"),
-    (SAMPLES / "own-names.csv", {"columns": {"user_id": "customer", "response": "outcome"}}, "'when' seems to"),
+    (
+        SAMPLES / "own-names.csv",
+        {"columns": {"user_id": "customer", "response": "outcome"}},
+        "'when' seems to",
+    ),
     ("user_id,response,seen\na,skip,13 Mar 2026\n", {}, "'seen' seems to hold times"),
     ('{"user_id": "a", "response": "skip", "createdAt": 1773392400}', {}, "'createdAt' seems to hold times"),
     ('{"who": "a", "response": "skip"}', {}, "no column user_id.*'who', 'response'"),
@@ -252,3 +256,26 @@ def test_fold_order_is_the_same_however_the_file_runs(read):
     for arranged in arrangements:
         got = read("user_id,response,date\n" + "".join(",".join(row) + "\n" for row in arranged))
         assert [(row.user_id, row.response, f"{row.observed_at:%Y-%m-%d}") for row in got[:600]] == by_user
+
+
+@pytest.mark.parametrize(
+    ("content", "ids"),
+    [
+        (
+            "user_id,response,date,offer,payoff,stake\na,Cheat,26.10.2025 2:30:05.25,risky,-1e-7,4\n"
+            "a,skip,13.03.2026,Straße,-0,\na,skip,13.03.2026,Straße,0,\na,accept,1773392400123,safe,,\n",
+            [
+                "2025-10-26T00:30:05.250000-2ebaf85c4d04-1",
+                "2026-03-12T23:00:00-4ebaea18e14f-1",
+                "2026-03-12T23:00:00-4ebaea18e14f-2",
+                "2026-03-13T09:00:00.123000-c001268f88d1-1",
+            ],
+        ),
+        (
+            'user_id,response,offer,payoff,date\n b ,SKIP,,,\n\n\'=x,oops,,,\nb,accept,risky,"1,234.5",2026-03-13\nb,cheat,normal,(3),\n',
+            ["2026-03-12T23:00:00-6640fc4e60a0-1", "3b3cdfae98bb6e32-1", "3b3cdfae98bb6e32-4"],
+        ),
+    ],
+)
+def test_rows_keep_the_ids_that_release_0_1_0_gave_them(read, content, ids):
+    assert [row.id for row in read(content, timezone="Europe/Berlin", skip_bad_rows=True)] == ids

@@ -66,7 +66,9 @@ quickly = settings(
 def page(log):
     names = "user_id id response offer payoff observed_at stake offered_at probability features".split()  # noqa: SIM905
     block = dict(zip(names, zip(*log, strict=True), strict=True))
-    block |= dict.fromkeys(("observed_at", "offered_at", "recorded_at"), [to_micros(row[5]) for row in log])
+    block |= {
+        name: [to_micros(row[5]) for row in log] for name in ("observed_at", "offered_at", "recorded_at")
+    }
     return orjson.dumps({"items": [block]}).decode()
 
 

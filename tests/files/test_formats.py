@@ -70,7 +70,7 @@ def test_a_workbook_keeps_its_numbers_dates_and_row_numbers(load):
 
 
 def test_a_zip_of_several_files_is_refused(read):
-    with pytest.raises(InvalidError, match="one file.*'a', 'b'"):
+    with pytest.raises(InvalidError, match=r"one file.*'a', 'b'"):
         read(zipped(a=CLEAN, b=CLEAN))
 
 
@@ -112,7 +112,9 @@ def test_stakes_times_and_features(load):
 
 
 def test_features_in_json_may_be_nested_or_absent(load):
-    [row], summary, _ = load('{"user": 1, "response": "skip", "features": {"score": 1.234, "card": 17}}', SHOP)
+    [row], summary, _ = load(
+        '{"user": 1, "response": "skip", "features": {"score": 1.234, "card": 17}}', SHOP
+    )
     assert (row.features, summary.absent_features) == (
         {"score": 1.234, "country": None, "card": "17"},
         ["country"],

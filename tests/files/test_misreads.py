@@ -60,7 +60,8 @@ def test_a_zone_beside_exact_times_is_no_part_of_them(read):
 
 
 @pytest.mark.parametrize(
-    "pattern", ["%d/%M/%Y", "%d/%m", "%Y-%m-%d %I:%M", "%Y-%m-%d %H:%m", "%Y-%m-%d %H:%S", "%Y %d", "%F %H %p"]
+    "pattern",
+    ["%d/%M/%Y", "%d/%m", "%Y-%m-%d %I:%M", "%Y-%m-%d %H:%m", "%Y-%m-%d %H:%S", "%Y %d", "%F %H %p"],
 )
 def test_a_pattern_that_cannot_mean_what_it_says(read, pattern):
     with pytest.raises(InvalidError, match="--date-format: Should be"):
@@ -124,7 +125,10 @@ def test_ids_that_lost_digits(read, cell):
         read(f"user_id,response\n{cell},skip\n", number_ids="whole")
 
 
-@pytest.mark.parametrize(("separator", "cell"), [("\t", "-1.250 €"), ("|", "-1.250"), (",", "-1.250 €")])
+@pytest.mark.parametrize(
+    ("separator", "cell"),
+    [("\t", "-1.250 €"), ("|", "-1.250"), (",", "-1.250 €"), (",", "-1.250\na,skip,,safe,300")],
+)
 def test_a_point_that_may_mark_thousands(read, separator, cell):
     content = (PRICED + "a,cheat,13.03.2026,risky,").replace(",", separator) + cell
     with pytest.raises(InvalidError, match=r"-1.25 or -1250.*--decimal"):
@@ -137,7 +141,11 @@ def test_payoffs_with_the_wrong_sign(read, payoffs):
     content = PRICED + "a,cheat,,risky,{}\na,cheat,,risky,{}\na,accept,,risky,{}\n".format(*payoffs)
     with pytest.raises(InvalidError, match=r"opposite sign.*--signs"):
         read(content)
-    assert [row.payoff for row in read(content, signs="from-table")] == [-250, -410, 30 if payoffs[2] else None]
+    assert [row.payoff for row in read(content, signs="from-table")] == [
+        -250,
+        -410,
+        30 if payoffs[2] else None,
+    ]
     assert read(content, signs="as-written")[0].payoff == 250
 
 
@@ -155,7 +163,9 @@ def test_two_currencies(read):
 
 
 @pytest.mark.parametrize("separator", ",\t")
-@pytest.mark.parametrize("notes", [('"Rush" order', "ok"), ('"Rush', "ok"), ('"Rush', '5"'), ('5" pipe', '"')])
+@pytest.mark.parametrize(
+    "notes", [('"Rush" order', "ok"), ('"Rush', "ok"), ('"Rush', '5"'), ('5" pipe', '"')]
+)
 def test_a_stray_quote_swallows_no_row(load, separator, notes):
     content = "user_id,response,note\na,accept,{}\nb,cheat,{}\nc,skip,\n".format(*notes)
     rows, _, _ = load(content.replace(",", separator))

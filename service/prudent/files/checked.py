@@ -140,7 +140,8 @@ class CheckedFile:
         dated = "FROM parsed WHERE fault IS NULL AND id IS NULL AND observed_at IS NOT NULL"
         moment = "hash(user_id, observed_at)"
         places = f"""SELECT line, row_number() OVER (
-                PARTITION BY user_id, observed_at, key_response, key_offer, payoff ORDER BY {self._ties}) AS place
+                PARTITION BY user_id, observed_at, key_response, key_offer, payoff ORDER BY {self._ties}
+            ) AS place
             {dated} AND {moment} IN (SELECT {moment} {dated} GROUP BY ALL HAVING count(*) > 1)"""
         digest = hashlib.sha256()
         if self.summary.ids["position"]:

@@ -20,17 +20,14 @@ ROLES = {
 }
 EXPORTED = ("user_id", "id", "observed_at", "offer", "response", "payoff", "learn_only", "recorded_at")
 
-# Names are searched as lower-case words. Values must all match.
-_TIME_NAME = (
-    r"\b(date|(date)?time(stamp)?|ts|dt|when|epoch|created|updated|day|week|month|year|period)\b|\bat$"
-)
-_TIME = (
-    r".*\b\d\d?:\d\d.*|\d{1,4}([-/.])\w{1,9}\1\d{1,4}\b.*|(.*[-/., ])(19|20)\d\d|(19|20)\d\d[-/. ]?[wq]?[0-5]?\d"
-    r"|(19|20)\d\d[01]\d[0-3]\d(t?\d+z?)?|(1\d|[6-9])\d{8}(\d{3})*(\.\d+)?|1\.\d+e\+?(0?9|12)|4[0-7]\d{3}(\.\d+)?"
-    r"|/date\(\d+.*"
-)
-_ZONE = r"[a-z]{1,3}[sd]t|[cew]et|utc|gmt|(africa|america|asia|australia|europe|pacific|us)/\S+|\w*[-+]\d\d:?[03]0"
-_CLOCK = r"\d\d?[:.h]\d\d(:\d\d\S*)? ?([ap]m)?"
+# Names are searched as lower-case words. Values must match as a whole.
+_TIME_NAME = r"\b((date)?time(stamp)?|date|ts|dt|when|epoch|created|updated|day|week|month|year|period|at$)\b"
+_TIME = r""".*\b\d\d?:\d\d.* | \d{1,4}([-/.])\w{1,9}\1\d{1,4}\b.*           # a clock, or a date
+    | [a-z\d]+[-/, ](.*\W)?(19|20)\d\d | (19|20)\d\d[-/. ]?[wq]?[0-5]?\d       # a month, a quarter or a week
+    | (19|20)\d\d[01]\d[0-3]\d(t?\d+z?)? | 4[0-7]\d{3}(\.\d+)?              # 20260313, or a serial day
+    | (1\d|[6-9])\d{8}(\d{3})*(\.\d+)? | 1\.\d+e\+?(0?9|12) | /date\(\d+.*  # Unix"""
+_ZONE = r"""([pmceahbijk]|ak|ae|ce|ee|nz)[sd]t | [cew]et | utc | gmt | [ap]m | [-+]0\d[03]0
+    | (utc|gmt)?[-+][01]\d:[034][05] | (africa|america|asia|australia|europe|pacific|us)/\S+"""
 _ORDER_NAME = r"(id|no|nr|num|number|ref|reference|key|uuid|order|invoice|transaction|receipt)$"
 
 
@@ -133,10 +130,8 @@ class Columns:
 
     def _refuse_split_times(self, spare: Mapping[str, list[str]], clockless: bool, zoned: bool) -> None:
         for name, cells in spare.items():
-            zone = _has(name, r"\b(time ?zone|tz|(utc|gmt) offset|^offset)\b") or _all(
-                cells, f"{_ZONE}|[ap]m"
-            )
-            clock = _has(name, r"\b(hour|minute|time|clock)$") or (_all(cells, _CLOCK) and ":" in cells[0])
+            zone = _has(name, r"\b(time ?zone|tz|(utc|gmt) offset|^offset)\b") or _all(cells, _ZONE)
+            clock = _has(name, r"^time$|\b(hour|minute)$") or _all(cells, r"\d\d?:\d\d(:\S+)?\s?([ap]m)?")
             if cells and ((zone and not zoned and not _all(cells, "utc|gmt|z")) or (clock and clockless)):
                 raise unreadable(
                     f"The column {quoted(name)} seems to hold part of the time. Join it with --time-column "
@@ -169,4 +164,4 @@ def _has(name: str, pattern: str) -> bool:
 
 def _all(cells: list[str], pattern: str) -> bool:
     """Nearly all, as a total or a stray word may stand among them."""
-    return sum(bool(re.fullmatch(pattern, cell[:100], re.IGNORECASE)) for cell in cells) > 0.7 * len(cells)
+    return sum(bool(re.fullmatch(pattern, cell[:100], re.VERBOSE)) for cell in cells) > 0.7 * len(cells)

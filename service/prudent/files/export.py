@@ -1,7 +1,7 @@
 """Pages of JSON from the service, written as CSV, JSON Lines or Parquet."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from functools import partial
+import shutil
+from collections.abc import Iterable
 from typing import BinaryIO
 
 from prudent.files.ids import FORMULA, PADDED, REWRITTEN
@@ -11,38 +11,28 @@ from prudent.files.scratch import Scratch, literal
 def write(scratch: Scratch, pages: Iterable[str], query: str, format: str, out: BinaryIO) -> None:
     """`query` gives the rows of one page, which it has as `$1`."""
     scratch.db.execute(f"CREATE TABLE written AS FROM ({query}) LIMIT 0", ["{}"])
-    kinds = {name: kind for name, kind, *_ in scratch.stream("DESCRIBE written")}
     if format == "parquet":
         for page in pages:
             scratch.db.execute(f"INSERT INTO written {query}", [page])
         scratch.db.execute(f"COPY written TO {literal(path := scratch.folder / 'out.parquet')}")
         with path.open("rb") as file:
-            return out.writelines(iter(partial(file.read, 1 << 20), b""))
-    # Each write but the last stops inside a row, so a stream that is cut off never reads as a whole file.
-    held = b""
-    for text in _texts(scratch, pages, query, kinds, format == "csv"):
-        out.write(held + text[:1])
-        held = text[1:]
-    out.write(held)
-
-
-def _texts(
-    scratch: Scratch, pages: Iterable[str], query: str, kinds: Mapping[str, str], csv: bool
-) -> Iterator[bytes]:
+            shutil.copyfileobj(file, out)
+        return
+    kinds = {name: kind for name, kind, *_ in scratch.stream("DESCRIBE written")}
     values = {name: _plain(identifier(name), kind) for name, kind in kinds.items()}
-    line = f"to_json({{{', '.join(f'{literal(name)}: {value}' for name, value in values.items())}}})"
-    header = ""
-    if csv:
-        cells = (
-            _cell(f"({v})::VARCHAR") if kinds[n] in ("VARCHAR", "JSON") else v for n, v in values.items()
-        )
+    line, header = f"to_json({{{', '.join(f'{literal(n)}: {value}' for n, value in values.items())}}})", ""
+    if format == "csv":
+        cells = (_cell(f"{v}::VARCHAR") if kinds[n] in ("VARCHAR", "JSON") else v for n, v in values.items())
         line = "concat(" + ", ',', ".join(cells) + ")"
         header = ",".join(scratch.one(f"SELECT {', '.join(_cell(literal(name)) for name in kinds)}")) + "\n"
+    # Each write but the last stops inside a row, so a stream that is cut off never reads as a whole file.
+    held = b""
     for page in pages:
-        found = scratch.db.execute(f"SELECT encode({line} || chr(10)) FROM ({query})", [page]).fetchnumpy()
-        if text := header.encode() + b"".join(*found.values()):
-            yield text
-        header = ""
+        found = scratch.db.execute(f"SELECT {line} FROM ({query})", [page]).fetchnumpy()
+        if text := (header + "\n".join([*next(iter(found.values())), ""])).encode():
+            out.write(held + text[:1])
+            held, header = text[1:], ""
+    out.write(held)
 
 
 def identifier(name: str) -> str:
@@ -55,7 +45,7 @@ def _plain(column: str, kind: str) -> str:
 
 
 def _cell(text: str) -> str:
-    """Not DuckDB's writer, which cannot be told to quote one cell. A spreadsheet may split at a semicolon too."""
+    """Not by DuckDB's writer, which cannot quote one chosen cell. A spreadsheet may split at ; too."""
     inert = f"CASE WHEN regexp_matches({text}, {literal('^' + FORMULA)}) THEN '''' || {text} ELSE {text} END"
     special = literal(f'.*[,;"].*|{PADDED}|{REWRITTEN}')
     return f"""CASE WHEN NOT regexp_matches({text}, '^[^0-9A-Za-z]|[^!#-+\\--:<-~]|\\.0|\\d[eE]') THEN {text}

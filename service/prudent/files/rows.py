@@ -136,7 +136,8 @@ def parse(table: Table, game: Game, words: Words, reading: Reading, now: datetim
     refuse("offered_at_value > observed_at_value", "The offer's time {} is after its outcome's", "offered_at")
 
     scratch.db.execute(f"""
-        CREATE TABLE parsed AS SELECT line, fault, broken, COLUMNS('(.*)_value') AS '\\1', COLUMNS('^(said|key)_') FROM (
+        CREATE TABLE parsed AS
+        SELECT line, fault, broken, COLUMNS('(.*)_value') AS '\\1', COLUMNS('^(said|key)_') FROM (
             SELECT line, {", ".join(f"{value} AS {role}_value" for role, value in values.items())},
                 coalesce({", ".join(faults)}) AS fault, c.fault IS NOT NULL AS broken,
                 user_id_.said AS said_user, response_.said AS said_response, offer_.said AS said_offer,

@@ -83,7 +83,7 @@ class Table:
         """Each object may have its own keys. Two spellings of one, in different objects, are one column."""
         item = r"CASE WHEN json_valid(text) AND regexp_matches(text, '^\s*\{') THEN text END"
         items = rf"(SELECT line, {item} AS item FROM lines WHERE regexp_matches(text, '\S'))"
-        shapes = f"SELECT json_structure(item) AS s FROM {items} WHERE s NOT NULL GROUP BY s ORDER BY min(line)"
+        shapes = f"SELECT json_structure(item) s FROM {items} WHERE s NOT NULL GROUP BY s ORDER BY min(line)"
         leaves = (path for (shape,) in self.scratch.stream(shapes) for path in _leaves(orjson.loads(shape)))
         spellings: dict[str, list[tuple[str, ...]]] = {}
         for path in sorted(dict.fromkeys(leaves), key=len)[:1000]:
