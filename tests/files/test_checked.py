@@ -272,7 +272,8 @@ def test_fold_order_is_the_same_however_the_file_runs(read):
             ],
         ),
         (
-            'user_id,response,offer,payoff,date\n b ,SKIP,,,\n\n\'=x,oops,,,\nb,accept,risky,"1,234.5",2026-03-13\nb,cheat,normal,(3),\n',
+            "user_id,response,offer,payoff,date\n b ,SKIP,,,\n\n'=x,oops,,,\n"
+            'b,accept,risky,"1,234.5",2026-03-13\nb,cheat,normal,(3),\n',
             ["2026-03-12T23:00:00-6640fc4e60a0-1", "3b3cdfae98bb6e32-1", "3b3cdfae98bb6e32-4"],
         ),
     ],

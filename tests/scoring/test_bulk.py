@@ -12,9 +12,8 @@ from prudent.core.game import BANKING_PAYOFFS
 from prudent.errors import PrudentError
 from prudent.schemas.bulk_log import LogQuery, NewColumns, as_observation
 from prudent.schemas.requests import GameEdit, NewObservation
-from prudent.scoring.engine.catalog import SYSTEM
 from prudent.scoring.reads import bulk_log
-from prudent.scoring.writes import bulk, games, record
+from prudent.scoring.writes import bulk, record
 from prudent.store import log, profiles, totals
 from prudent.store.rows import START
 from tests.scoring.playing import play
@@ -49,7 +48,7 @@ def columns(rows):
 
 async def new_game(service, name, **parts):
     edit = GameEdit(payoffs=BANKING_PAYOFFS, features={"score": "number", "card": "id"}, **parts)
-    await service.change(SYSTEM, games.put, name, edit)
+    await service.put_game(name, edit)
 
 
 async def everything(session, game):
