@@ -114,6 +114,9 @@ def test_a_write_of_the_same_id_in_the_same_transaction_counts_once(database_url
         sent = NewColumns(user_id=["a"], id=["1"], response=["cheat"], offer=["risky"])
         single = NewObservation(id="1", response="cheat", offer="risky")
 
+        with pytest.raises(PrudentError, match="offer: Should be as long as user_id"):
+            await bulk.record_columns(service.writer, name, sent.model_copy(update={"offer": []}))
+
         async def live():
             await service.record(name, "a", single)
 

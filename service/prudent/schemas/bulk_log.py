@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
-from typing import Annotated, Any, Self, TypeVar
+from typing import Annotated, Any, TypeVar
 
-from pydantic import Field, StringConstraints, model_validator
+from pydantic import Field, StringConstraints
 
 from prudent.core.features import Values
 from prudent.core.fields import PRINTABLE, Payoff
@@ -37,13 +37,6 @@ class NewColumns(Request):
     observed_at: Column[_Micros | None] | None = None
     probability: Column[Probability | None] | None = None
     features: Column[Features | None] | None = None
-
-    @model_validator(mode="after")
-    def _check_lengths(self) -> Self:
-        for name, column in self:
-            if column is not None and len(column) != len(self.user_id):
-                raise ValueError(f"{name} has {len(column)} items, and user_id has {len(self.user_id)}")
-        return self
 
 
 def as_observation(row: Mapping[str, Any]) -> UserObservation:

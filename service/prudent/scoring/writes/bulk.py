@@ -17,7 +17,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from prudent.core import evidence, features, money
 from prudent.core.fields import DAY, Name
-from prudent.errors import PrudentError, from_validation
+from prudent.errors import InvalidError, PrudentError, from_validation
 from prudent.schemas.bulk_log import NewColumns, as_observation
 from prudent.schemas.replies import BatchCounts
 from prudent.schemas.values import check_user_id
@@ -40,10 +40,12 @@ _check_name = TypeAdapter[str](Name).validate_python
 
 async def record_columns(writer: Writer, name: str, sent: NewColumns, caller: Caller = SYSTEM) -> BatchCounts:
     """The same as `record.record_batch`."""
-    users = [(user_id, None, None) for user_id in dict.fromkeys(sent.user_id)]
-    if await writer.submit(name, users, _start_logs, sent, caller=caller):
-        return BatchCounts(len(sent.id), 0, 0)
     given = {field: column for field, column in sent if column is not None}
+    if uneven := [field for field, column in given.items() if len(column) != len(sent.user_id)]:
+        raise InvalidError("invalid_field", f"{uneven[0]}: Should be as long as user_id", field=uneven[0])
+    users = [(user_id, None, None) for user_id in dict.fromkeys(sent.user_id)]
+    if await writer.submit(name, users, _start_logs, given, caller=caller):
+        return BatchCounts(len(sent.id), 0, 0)
     batch = []
     async for rows in slices(list(zip(*given.values(), strict=True)), STEP // 5):
         for row in rows:
@@ -57,13 +59,13 @@ async def record_columns(writer: Writer, name: str, sent: NewColumns, caller: Ca
     return await writer.submit(name, touches, record.record_batch, batch, caller=caller)
 
 
-async def _start_logs(ledger: Ledger, game: LiveGame, sent: NewColumns) -> bool:
+async def _start_logs(ledger: Ledger, game: LiveGame, sent: Table) -> bool:
     """False if it has changed nothing, because the batch has to go row by row."""
     # These make each row's effect depend on the one before.
     if game.budgets or game.trial_since or game.has_context:
         return False
-    lengths = Counter(sent.user_id)
-    if sum(1 for _ in groupby(sent.user_id)) != len(lengths) or any(
+    lengths = Counter(sent["user_id"])
+    if sum(1 for _ in groupby(sent["user_id"])) != len(lengths) or any(
         k[1] in lengths for k in ledger.named_ids
     ):
         return False
@@ -74,8 +76,8 @@ async def _start_logs(ledger: Ledger, game: LiveGame, sent: NewColumns) -> bool:
             part.append(profile := ledger.profiles[game.id, user_id])
             if profile.arrivals or profile.erased_at:
                 return False
-            if end - start >= STEP or end == len(sent.id):
-                columns = {field: column[start:end] for field, column in sent if column is not None}
+            if end - start >= STEP or end == len(sent["id"]):
+                columns = {field: column[start:end] for field, column in sent.items()}
                 parts.append((part, _table(ledger, game, columns)))
                 part, start = [], end
                 if pace.is_due():
