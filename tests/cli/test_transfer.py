@@ -93,7 +93,7 @@ class Narrow(httpx.HTTPTransport):
     batches = 3
 
     def handle_request(self, request):
-        if len(request.content) > 100_000:
+        if len(request.content) > 80_000:
             return httpx.Response(413)
         self.batches -= 1
         return super().handle_request(request) if self.batches >= 0 else httpx.Response(502)
@@ -105,19 +105,19 @@ def test_an_interrupted_import_resumes_in_order(server, client, game, tmp_path):
     path = tmp_path / "history.csv"
     path.write_text("user_id,response\n" + "".join(f"alice,{response}\n" for response in responses))
     with check_file(path, BANKING, Reading(), datetime.now(UTC)) as history:
-        with pytest.raises(UnavailableError, match="1,875 of 5,000 rows"):
+        with pytest.raises(UnavailableError, match="3,750 of 5,000 rows"):
             importing.store(Client(server.url, transport=Narrow(), retries=0), game, history, print)
         counts = importing.store(client, game, history, print)
-    assert (counts.created, counts.duplicates) == (3125, 1875)
+    assert (counts.created, counts.duplicates) == (1250, 3750)
     assert [row.response for row in client.log(game)] == responses
 
 
 @on_sqlite
 def test_a_history_longer_than_a_batch_keeps_its_order(client, game, run):
     # The short second batch of the long user would overtake the first, if the two were sent together.
-    users = ["a"] * 2500 + ["b"] * 10_005 + ["c"] * 3
+    users = ["a"] * 5500 + ["b"] * 10_005 + ["c"] * 3
     content = "user_id,id,response\n" + "".join(f"{user},{n},skip\n" for n, user in enumerate(users))
-    assert "12,508 new" in run("import", "-", input=content).stdout
+    assert "15,508 new" in run("import", "-", input=content).stdout
     assert [int(row.id) for row in client.log(game)] == list(range(len(users)))
 
 
