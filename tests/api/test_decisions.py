@@ -3,6 +3,7 @@ import pytest
 from prudent.core.game import BANKING_PAYOFFS
 from prudent.schemas.values import BROKEN_IDS
 from tests.support.calls import problem
+from tests.support.databases import sql
 
 
 @pytest.fixture(autouse=True)
@@ -133,6 +134,16 @@ def test_what_a_missing_id_turns_into_is_not_written(api, user_id):
     for reply in (*writes, api.batch(rows)):
         assert (*problem(reply), reply.json()["field"]) == (422, "invalid_field", "user_id")
     assert [user["user_id"] for user in api.users()] == ["u"]
+
+
+@pytest.mark.parametrize("server", ["sqlite"], indirect=True)  # Citus cannot move a row to another user
+def test_such_a_user_from_an_older_version_can_be_read_and_erased(api, game):
+    api.observe(game, "cheat", "normal")
+    for table in ("profiles", "observations"):
+        sql(api.server.database_url, f"UPDATE {table} SET user_id = 'undefined' WHERE user_id = :id", id=game)
+    assert (api.recommend("undefined")["balance"], len(api.history("undefined"))) == (-30, 1)
+    assert api.http.delete(api.user("undefined")).status_code == 204
+    assert api.recommend("undefined")["observations"] == 0
 
 
 def test_an_observations_id_cannot_become_a_decisions(api):
