@@ -43,7 +43,7 @@ class ScoringMethods:
         features: Mapping[str, Features] | Mapping[int, Features] | None = None,
         explain: bool = False,
     ) -> Call[Recommendations]:
-        """Recommendations for up to 10,000 users, as `.items` in the order asked. `features` go by user id."""
+        """For up to 10,000 users, as `.items` in the order asked. `features` go by user id."""
         body = {"user_ids": several(user_ids), **_terms(offers, stake), "explain": explain or None}
         if features:
             body["features"] = {str(user_id): dict(own) for user_id, own in features.items()}
