@@ -2,9 +2,8 @@ import re
 
 import pytest
 
-from prudent.core.game import BANKING_PAYOFFS
-from prudent.scoring.oversight import BRIEF
-from tests.console.reading import get, listed, observe, table, text, tiles
+from prudent.console.rationing import BRIEF
+from tests.console.reading import all_pages, get, link, listed, observe, page_of, part, table, text, tiles
 from tests.support.processes import wait_until
 
 CAST = [
@@ -25,10 +24,10 @@ def test_totals_and_lists(server, game):
         "Users": "5",
         "Observations": "32",
         "Total payoff": "-159.50",
-        "At risk in open decisions": "100.00",
-        "Held by the loss limit": "1",
+        "At risk": "100.00",
+        "Held back": "1",
     }
-    mix = [["risky", "", "1", "20%"], ["normal", "", "0", "0%"], ["safe", "", "4", "80%"]]
+    mix = [["safe", "", "4", "80%"], ["risky", "", "1", "20%"]]
     assert table(page, "offers") == mix
     assert listed(page, "least-trusted") == ["turned", "honest"]
     assert listed(page, "largest-losses") == ["thief", "edge", "turned"]
@@ -48,7 +47,7 @@ def test_held_means_what_the_rule_means(server, game):
     assert server.http.get(f"/v1/games/{game}/users/meets/recommendation").json()["withheld"] == []
     assert listed(get(server, f"/games/{game}"), "held") == ["passes"]
     server.http.put(f"/v1/games/{game}", json={"payoffs": payoffs, "loss_limit": "off"}).raise_for_status()
-    assert tiles(get(server, f"/games/{game}"))["Held by the loss limit"] == "0"
+    assert tiles(get(server, f"/games/{game}"))["Held back"] == "0"
 
 
 def test_a_small_game_is_always_fresh(server, game):
@@ -56,43 +55,78 @@ def test_a_small_game_is_always_fresh(server, game):
         observe(server, game, [(f"user-{users}", "safe", "skip")])
         page = get(server, f"/games/{game}")
         assert tiles(page)["Users"] == str(users)
-        assert "worked out" not in page
+        assert "Counted" not in page
 
 
 def test_a_large_game_states_its_age_catches_up_and_forgets_the_erased(server, game):
     observe(server, game, CAST + [(f"user-{number}", "safe", "skip") for number in range(BRIEF)])
     page = get(server, f"/games/{game}")
     assert tiles(page)["Users"] == f"{BRIEF + 5:,}"
-    assert "Totals and lists were worked out" in page
+    assert "Counted" in page
     assert "thief" in page
     server.http.delete(f"/v1/games/{game}/users/thief").raise_for_status()
     assert "thief" not in get(server, f"/games/{game}")
     wait_until(lambda: tiles(get(server, f"/games/{game}"))["Users"] == f"{BRIEF + 4:,}")
 
 
+def test_every_held_user_can_be_reached(server, game):
+    ids = {f"thief-{number}" for number in range(108)}
+    observe(server, game, [(user_id, "risky", "cheat") for user_id in ids] * 3 + CAST[:22])
+    path = link(part(get(server, f"/games/{game}"), "held"), "See all 108")
+    rows = all_pages(server, path, "users", "Next")
+    assert sorted(row[0] for row in rows) == sorted(f"{user_id} held" for user_id in ids)
+
+
+@pytest.mark.parametrize(("on_lapse", "held"), [("release", []), ("hold", ["ann"])])
+def test_the_game_and_the_user_agree_from_the_moment_of_a_lapse(api, game, on_lapse, held):
+    api.put(loss_limit=100, decision_days=1e-9, on_lapse=on_lapse).raise_for_status()
+    assert api.decide("ann", offers=["risky"]).json()["decision"]["exposure"] == 100
+    page, own = get(api.server, f"/games/{game}"), page_of(api, "ann")
+    assert (listed(page, "held"), tiles(page)["Held back"]) == (held, str(len(held)))
+    assert (tiles(own)["At risk"], "withheld by" in text(own)) == (
+        ("100.00", True) if held else ("0.00", False)
+    )
+
+
+def test_an_override_holds_a_user_until_it_expires(api, game):
+    observe(api.server, game, [("ann", "safe", "skip"), ("bob", "safe", "skip")])
+    for user_id, year in ("ann", 2999), ("bob", 2001), ("stranger", 2999):
+        blocked = {"offers": [], "reason": "Fraud", "until": f"{year}-01-01T00:00:00Z"}
+        api.http.put(f"{api.game}/overrides/{user_id}", json=blocked).raise_for_status()
+    page = get(api.server, f"/games/{game}")
+    assert (table(page, "held"), tiles(page)["Users"]) == ([["ann", "no offer", "0.00"]], "2")
+    overridden = listed(get(api.server, f"/games/{game}/users?list=overridden"), "users")
+    assert overridden == ["ann override", "bob override", "stranger override"]
+
+
+def test_an_undefined_confidence_is_no_zero(api, game):
+    api.decide("new").raise_for_status()
+    api.observe("once", "accept").raise_for_status()
+    defined = {user_id: api.recommend(user_id)["confidence_defined"] for user_id in ("new", "once")}
+    assert not defined["new"]
+    rows = table(get(api.server, f"/games/{game}/users"), "users")
+    assert {row[0]: row[2] != "undefined" for row in rows} == defined
+    assert (table(page_of(api, "once"), "observations")[0][4] != "undefined") == defined["once"]
+
+
+def test_a_whole_id_that_starts_others_leads_the_list(server, game):
+    observe(server, game, [(f"user-{number}", "safe", "skip") for number in (1, 2, 10, 11)])
+    for typed in "user-1", " user-1\t":
+        page = get(server, f"/games/{game}/users", params={"id": typed})
+        assert listed(page, "users") == ["user-1", "user-10", "user-11"]
+
+
 @pytest.mark.parametrize(
-    ("model", "words"),
+    ("path", "target"),
     [
-        ({"kind": "logloss", "decay": 0.8}, "Each counts 0.8 times as much as the one after it."),
-        ({"kind": "logloss", "decay": 1, "prior": "safe"}, "almost surely answer cheat."),
-        ({"kind": "wang", "k": 7}, "is one half after 7."),
-        (
-            {"kind": "fixed", "confidence": 0.25, "prior": {"accept": 2, "cheat": 1, "skip": 1}},
-            "50% accept, 25% cheat, 25% skip. Confidence Always 0.25",
-        ),
-        ({"kind": "adaptive", "hazard": 0.04}, "about once in 25 observations."),
-        ({"kind": "adaptive", "hazard": 0}, "assumed never to change."),
-        (
-            {"kind": "adaptive", "after": {"cheat": {}, "skip": {}}},
-            "after cheat or skip is learnt separately",
-        ),
+        ("/games", "/"),
+        ("/games/banking/", "/games/banking"),
+        ("/games/banking/users/", "/games/banking/users"),
     ],
 )
-def test_each_model_in_plain_words(server, game, model, words):
-    server.http.put(f"/v1/games/{game}", json={"payoffs": BANKING_PAYOFFS, "model": model}).raise_for_status()
-    observe(server, game, CAST)
-    assert words in text(get(server, f"/games/{game}"))
-    assert tiles(get(server, f"/games/{game}/users/turned"))["Observations"] == "14"
+def test_a_shortened_address_leads_somewhere(server, path, target):
+    reply = server.http.get(path)
+    assert (reply.status_code, reply.headers["location"]) == (303, target)
 
 
 def test_search(server, game):
@@ -106,7 +140,15 @@ def test_search(server, game):
     [more] = re.findall(r'href="([^"]*)" rel="next"', first)
     assert found(first) + found(get(server, more.replace("&amp;", "&"))) == ids
     assert "No user found" in get(server, f"/games/{game}/users?id=c")
-    for typed, user in ("ab", "ab"), (" ab", "%20ab"), ("b ", "b"):
+    pasted = (
+        ("ab", "ab"),
+        (" ab", "%20ab"),
+        ("b ", "b"),
+        ("\tb\r\n", "b"),
+        ("\u200bb\xa0", "b"),
+        ("A%1", "A%251"),
+    )
+    for typed, user in pasted:
         reply = server.http.get(f"/games/{game}/users", params={"id": typed})
         assert (reply.status_code, reply.headers["location"]) == (303, f"/games/{game}/users/{user}")
 
@@ -119,8 +161,11 @@ def test_search(server, game):
         ("/games/banking/users/%3Cb%3E", 404, "banking has no user '<b>'"),
         ("/games/banking/elsewhere", 404, "no page at this address"),
         ("/games/banking/users/alice?until=soon", 422, "until: Should be a whole number"),
-        ("/games/banking/users/alice?decided_before=" + "9" * 30, 422, "decided_before: Should be"),
+        ("/games/banking/users/alice?decisions=" + "9" * 30, 422, "decisions: Should be"),
         ("/games/banking/users/" + "x" * 257, 422, "1 to 256 characters"),
+        ("/games/banking?days=0", 422, "days: Should be a number of days"),
+        ("/games/banking/users?list=best", 422, "list: "),
+        ("/games/banking/events?cursor=x", 422, "cursor"),
         ("/games/banking/users?id=%00", 422, "control character"),
     ],
 )

@@ -3,8 +3,22 @@ import re
 
 from prudent.console import formats
 from prudent.core.game import BANKING_PAYOFFS
-from tests.console.reading import get, observe, table, text, tiles, user_path
-from tests.support.processes import prudent, wait_until
+from tests.console.reading import (
+    CONTEXT,
+    all_pages,
+    get,
+    link,
+    listed,
+    name_of,
+    observe,
+    page_of,
+    part,
+    table,
+    text,
+    tiles,
+    user_path,
+)
+from tests.support.processes import prudent
 
 
 def post(server, game, action, **fields):
@@ -33,23 +47,14 @@ def test_the_offer_its_reason_and_the_values(server, game):
     assert text(why) in prudent("recommend", "ann", "--game", game, "--url", server.url).stdout
     worths = server.http.get(f"/v1/games/{game}/users/ann/recommendation").json()["evaluations"].values()
     rows = table(page, "values")
-    assert [row[0] for row in rows] == ["risky withheld", "normal withheld", "safe offered"]
+    assert [row[0].split()[:2] for row in rows] == [
+        ["risky", "withheld"],
+        ["normal", "withheld"],
+        ["safe", "offered"],
+    ]
     assert [row[2:] for row in rows] == [
         [text(formats.amount(worth[kind])) for kind in ("default", "profile", "hybrid")] for worth in worths
     ]
-
-
-def test_what_would_follow_is_what_follows(server, game):
-    responses = ["accept", "cheat", "skip"]
-    observe(server, game, [(user_id, "safe", "accept") for user_id in responses] * 6)
-    rows = table(get(server, user_path(game, "accept")), "next")
-    assert [row[0] for row in rows] == responses
-    for response, _, offer, *rest in rows:
-        sent = {"offer": "risky", "response": response}
-        then = server.http.post(f"/v1/games/{game}/users/{response}/observations", json=sent).json()
-        assert offer == then["recommendation"]["offer"] + " changes" * (offer != "risky")
-        assert rest == figures(then["recommendation"])
-    assert rows[1][2] == "safe changes"
 
 
 def test_decisions_and_corrections(server, game):
@@ -62,22 +67,92 @@ def test_decisions_and_corrections(server, game):
     post(server, game, "corrections", id="d21", void=True)
     post(server, game, "observations", response="skip", learn_only=True)
     page = get(server, user_path(game, "ann"))
-    assert [row[3].split()[0] for row in table(page, "decisions")] == ["settled", "void", *["open"] * 18]
-    [older] = re.findall(r'href="([^"#]*)#decisions">Older', page)
-    assert [row[1] for row in table(get(server, user_path(game, "ann") + older), "decisions")] == ["d1", "d0"]
+    rows = all_pages(server, user_path(game, "ann"), "decisions", "Older")
+    assert [row[3].split()[0] for row in rows] == [*["open"] * 20, "settled", "void"]
     changes = [["cheat, -7.00", "void"], ["accept, 1.00", "cheat, -7.00"]]
-    assert [row[3:] for row in table(page, "corrections")] == changes
+    assert [row[3:5] for row in table(page, "corrections")] == changes
     assert [row[1:3] for row in table(page, "observations")] == [
         ["learn only", "skip"],
-        ["safe", "cheat void"],
+        ["safestake 2", "cheat void"],
     ]
 
 
-def test_a_lapsed_decision_is_no_longer_at_risk(server, game):
-    rules = {"payoffs": BANKING_PAYOFFS, "decision_days": 1e-9}
-    server.http.put(f"/v1/games/{game}", json=rules).raise_for_status()
-    assert post(server, game, "decisions", offers=["risky"])["decision"]["exposure"] == 100
-    wait_until(lambda: tiles(get(server, user_path(game, "ann")))["At risk"] == "0.00")
+def test_open_decisions_come_first(api):
+    api.decide("ann", id="waiting").raise_for_status()
+    for number in range(45):
+        api.decide("ann", id=f"d{number}").raise_for_status()
+    api.batch(
+        [{"user_id": "ann", "id": f"d{number}", "response": "skip"} for number in range(45)]
+    ).raise_for_status()
+    rows = all_pages(api.server, user_path(name_of(api), "ann"), "decisions", "Older")
+    assert [row[0] for row in rows] == ["waiting", *(f"d{number}" for number in reversed(range(45)))]
+    assert listed(get(api.server, link(page_of(api, "ann"), "Oldest")), "decisions")[-1] == "d0"
+
+
+def test_the_newest_correction_comes_first_and_all_are_paged(api, game):
+    observe(api.server, game, [("ann", "safe", "accept")] * 250)
+    order = [*range(121, 141), 3, 250, 121]
+    for place, number in enumerate(order):
+        api.correct("ann", f"o{number}", response="skip", payoff=place).raise_for_status()
+    rows = all_pages(api.server, user_path(game, "ann"), "corrections", "Older")
+    assert [row[0] for row in rows] == [f"o{number}" for number in reversed(order)]
+    oldest = get(api.server, link(part(page_of(api, "ann"), "observations"), "Oldest"))
+    assert listed(oldest, "observations")[-1] == "1"
+
+
+def test_a_withheld_offer_is_told_with_its_figures(api, game):
+    observe(api.server, game, [("ann", "safe", "accept")] * 20)
+    api.observe("ann", "cheat", "risky", payoff=-291).raise_for_status()
+    page = page_of(api, "ann")
+    assert re.search(
+        r"loss limit.* 19 is left|19 is left.*loss limit", text(re.search(r'id="why">.*?</p>', page)[0])
+    )
+    assert "normal withheld by the loss limit: can lose 30, and 19.00 is left" in listed(page, "values")
+
+
+def test_a_profile_with_habits_says_what_it_rests_on(api):
+    api.put(model={"kind": "adaptive", "after": {"cheat": {}}}).raise_for_status()
+    api.teach("ann", ["cheat"] * 12 + ["accept"])
+    why = text(re.search(r'id="why">(.*?)</p>', page_of(api, "ann"))[1])
+    assert "After 13 observations the user's profile" not in why
+    assert "other than cheat" in why
+
+
+def test_features_reasons_override_and_arm(api):
+    api.put(**CONTEXT, trial={"loss_limit": 900, "share": 0.5}).raise_for_status()
+    features = {"score": 500, "region": "<b>north", "card": "<i>4242"}
+    given = api.decide("ann", id="first", stake=2, features=features).json()["recommendation"]
+    sent = {"offers": ["normal", "safe"], "loss_limit": 70, "reason": "<u>Disputed"}
+    api.http.put(f"{api.game}/overrides/ann", json=sent).raise_for_status()
+    page = page_of(api, "ann")
+    assert not re.search("<(i|u)>|<b>north", page)
+    assert f"In the trial's {given['arm']} arm" in text(page)
+    assert "Only normal, safe Loss limit 70 Reason <u>Disputed" in text(part(page, "override"))
+    assert "limit -70" in text(page)
+    assert listed(page, "values")[0] == "risky withheld by the override"
+
+    again = api.recommend("ann", stake=2, **{f"features[{name}]": value for name, value in features.items()})
+    assert again["offer"] != api.recommend("ann")["offer"]
+    request = text(part(page, "features"))
+    assert (
+        f"score 500 region <b>north card <i>4242 Another like it would now get {again['offer']}." in request
+    )
+    [decision] = table(page, "decisions")
+    assert "score was 500, which multiplied the odds of cheat by 7.39" in decision[6]
+    assert (
+        decision[6].index("score was") < decision[6].index("region was") < decision[6].index("the stake was")
+    )
+
+    # What was said at the time stays, though the game would now refuse those features.
+    api.put(model={"kind": "wang"}, features={}, trial={}).raise_for_status()
+    later = page_of(api, "ann")
+    assert table(later, "decisions")[0][6] == decision[6]
+    assert "Another like it" not in later
+
+
+def test_someone_with_only_an_override_has_a_page(api):
+    api.http.put(f"{api.game}/overrides/ann", json={"offers": [], "reason": "Known"}).raise_for_status()
+    assert "the user is blocked" in text(page_of(api, "ann"))
 
 
 def test_a_long_history_is_paged_and_follows_every_kind_of_change(server, game):
