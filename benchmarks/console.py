@@ -1,4 +1,4 @@
-"""How long the console's pages take on a large game, and what loading them does to scoring.
+"""How long the console's pages take on large games, and what loading them does to scoring.
 
 python -m benchmarks.console [--size 1000000] [--database-url URL]
 """
@@ -13,20 +13,28 @@ from itertools import islice
 import aiohttp
 import numpy as np
 
+from benchmarks.stalls import LARGEST, LARGEST_BATCH
 from prudent.cli.output import print_table
+from prudent.core.game import BANKING_PAYOFFS
 from prudent.lab.populations import RESPONSES
+from tests.faults.machine import megabytes
 from tests.support.processes import Server
 
 GAME = "/v1/games/banking"
 PAGES = {
     "Games": "/",
     "Game": "/games/banking",
+    "Largest losses, page 2": "/games/banking/users?list=largest-losses&page=2",
     "Search": "/games/banking/users?id=user-5x",
     "Ordinary user": "/games/banking/users/user-100",
     "User with the long history": "/games/banking/users/veteran",
     "Middle of that history": "/games/banking/users/veteran?until=500000",
+    "The largest game": "/games/largest",
+    "Its model": "/games/largest/model",
+    "Its users": "/games/largest/users",
+    "Its user with a long history": "/games/largest/users/veteran",
 }
-REPEATS = 9
+REPEATS = 5
 
 
 def observations(size: int) -> Iterator[dict[str, str]]:
@@ -43,9 +51,14 @@ def observations(size: int) -> Iterator[dict[str, str]]:
 def fill(server: Server, size: int) -> None:
     if server.http.get(f"{GAME}/users/veteran/recommendation").json()["observations"]:
         return  # filled by an earlier run
-    rows = observations(size)
-    while batch := list(islice(rows, 10_000)):
-        server.http.post(f"{GAME}/observations", json={"observations": batch}).raise_for_status()
+    trial = {"payoffs": BANKING_PAYOFFS, "trial": {"loss_limit": 500, "share": 0.5}}
+    server.http.put(GAME, json=trial).raise_for_status()
+    server.http.put("/v1/games/largest", json=LARGEST).raise_for_status()
+    users = [f"user-{n}" for n in range(size // 1000)] + ["veteran"] * (size // 50)
+    largest = ({"user_id": u, "offer": f"o{n % 64}", "response": f"r{n % 61}"} for n, u in enumerate(users))
+    for game, rows, step in ("/v1/games/largest", largest, LARGEST_BATCH), (GAME, observations(size), 10_000):
+        while batch := list(islice(rows, step)):
+            server.http.post(f"{game}/observations", json={"observations": batch}).raise_for_status()
 
 
 async def timed(http: aiohttp.ClientSession, path: str, body: object = None) -> float:
@@ -95,12 +108,14 @@ def main() -> None:
     parser.add_argument("--size", type=int, default=1_000_000)
     parser.add_argument("--database-url", help="A scratch database. Default: a temporary SQLite file.")
     options = parser.parse_args()
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        Server(options.database_url or f"sqlite:///{folder}/console.db") as server,
-    ):
-        fill(server, options.size)
-        asyncio.run(measure(server.url))
+    with tempfile.TemporaryDirectory() as folder:
+        url = options.database_url or f"sqlite:///{folder}/console.db"
+        with Server(url) as server:
+            fill(server, options.size)
+        with Server(url) as server:  # afresh, so that its caches and its peak memory are the console's doing
+            before = megabytes(server.process.pid)
+            asyncio.run(measure(server.url))
+            print(f"\nThe worker's peak memory went from {before} MB to {megabytes(server.process.pid)} MB.")
 
 
 if __name__ == "__main__":

@@ -90,9 +90,9 @@ CONTEXT = {
         "newcomers": [{"weight": 1, "counts": {"accept": 20, "cheat": 1, "skip": 1}}],
         "context": {
             "inputs": [
-                {"name": "score"},
-                {"name": "region", "categories": ["south", "<b>north"]},
-                {"name": "stake"},
+                {"name": "score", "importance": 0.8},
+                {"name": "region", "importance": 0.15, "categories": ["south", "<b>north"]},
+                {"name": "stake", "importance": 0.05},
             ],
             "corrections": {
                 "cheat": {

@@ -1,4 +1,5 @@
 import re
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
@@ -90,11 +91,14 @@ def test_the_game_and_the_user_agree_from_the_moment_of_a_lapse(api, game, on_la
 
 def test_an_override_holds_a_user_until_it_expires(api, game):
     observe(api.server, game, [("ann", "safe", "skip"), ("bob", "safe", "skip")])
-    for user_id, year in ("ann", 2999), ("bob", 2001), ("stranger", 2999):
-        blocked = {"offers": [], "reason": "Fraud", "until": f"{year}-01-01T00:00:00Z"}
+    soon = (datetime.now(UTC) + timedelta(seconds=2)).isoformat()
+    for user_id, until in ("bob", soon), ("ann", None), ("stranger", None):
+        blocked = {"offers": [], "reason": "Fraud", "until": until}
         api.http.put(f"{api.game}/overrides/{user_id}", json=blocked).raise_for_status()
+    wait_until(lambda: api.recommend("bob")["offer"])
     page = get(api.server, f"/games/{game}")
-    assert (table(page, "held"), tiles(page)["Users"]) == ([["ann", "no offer", "0.00"]], "2")
+    assert (table(page, "held"), tiles(page)["Users"]) == ([["ann", "no offer", "0.50"]], "2")
+    assert "Override expired" in text(page_of(api, "bob"))
     overridden = listed(get(api.server, f"/games/{game}/users?list=overridden"), "users")
     assert overridden == ["ann override", "bob override", "stranger override"]
 

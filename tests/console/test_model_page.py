@@ -47,8 +47,8 @@ def test_the_limits_in_plain_words(api, game, rules, words):
 def test_what_each_input_does(api, game):
     api.put(**CONTEXT).raise_for_status()
     rows = table(get(api.server, f"/games/{game}/model"), "inputs")
-    assert [row[0] for row in rows] == ["scorea feature", "regiona feature", "The stake"]
-    assert [row[1] for row in rows] == ["82%", "14%", "4%"]
+    assert [row[0] for row in rows] == ["score a feature", "region a feature", "The stake"]
+    assert [row[1] for row in rows] == ["80%", "15%", "5%"]
     assert rows[0][3:] == ["A higher value makes cheat less likely.", "400: \u00d720 800: \u00d70.37"]
     assert rows[1][4] == "south: \u00d71 <b>north: \u00d72"
 

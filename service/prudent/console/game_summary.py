@@ -39,6 +39,8 @@ class Headcount:
     offers: Counter[str | None] = field(default_factory=Counter)
     confidence: list[int] = field(default_factory=lambda: [0] * population.CONFIDENCE_BANDS)
     """Users in each equal band from 0 to 1."""
+    lagging: int = 0
+    """Users who are counted as they were before a lapse or a change of the game."""
 
     def add(self, offer: str | None, band: int, users: int, held: int) -> None:
         self.users += users
@@ -49,12 +51,14 @@ class Headcount:
 
 async def count(session: Session, game: LiveGame, folds: Folds) -> Headcount:
     counted, now = Headcount(), clock()
-    groups = await population.groups(session, game.id, now)
+    groups = await population.groups(session, game.id, game.revision, now)
     for group in groups:
         counted.add(group.offer, group.band, group.users, group.held)
-    if any(group.changing for group in groups):
-        ids = await population.changing(session, game.id, now, RECHECKED)
+        counted.lagging += group.changing
+    if counted.lagging:
+        ids = await population.changing(session, game.id, game.revision, now, RECHECKED)
         async for stored, current in _stored_and_current(session, game, ids, folds):
+            counted.lagging -= not game.is_outdated(current.profile)
             for profile, sign in (stored, -1), (current.profile, 1):
                 counted.add(profile.offer, population.band_of(profile), sign, sign * profile.held)
     return counted

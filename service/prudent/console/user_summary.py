@@ -1,6 +1,6 @@
 """All that the console shows of one user, read at one moment."""
 
-import heapq
+import asyncio
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, NamedTuple
@@ -19,6 +19,7 @@ from prudent.scoring.engine import advice, presenting
 from prudent.scoring.engine.folds import Folds
 from prudent.scoring.engine.ledger import Ledger
 from prudent.scoring.engine.live import LiveGame
+from prudent.scoring.engine.pace import Pace
 from prudent.scoring.engine.reader import bring_up_to_date
 from prudent.store import log, profiles, user_record
 from prudent.store.backends.session import Session
@@ -161,7 +162,10 @@ async def _decisions(ledger: Ledger, game: LiveGame, profile: Profile, number: i
         rows += await user_record.latest_decisions(
             session, user, max(0, skipped - unsettled), room, unsettled=False
         )
+    pace = Pace()
     for row in rows:
+        if pace.is_due():  # an earlier revision takes a while to load
+            await pace.rest()
         decision = presenting.decision_item(ledger.decisions.get((*user, row.id), row), ledger.now)
         rules = (await game.scorer_at(session, row.revision)).game
         page.items.append(
@@ -173,22 +177,29 @@ async def _decisions(ledger: Ledger, game: LiveGame, profile: Profile, number: i
 async def _corrections(session: Session, user: UserKey, whole: list[Stretch], number: int) -> Paged[Change]:
     """By when they were made, which no index has, so each corrected row is read."""
     latest: list[Change] = []
-    total, left = 0, sum(stretch.corrected for stretch in whole)
+    total, wanted, left = 0, number * LISTED, sum(stretch.corrected for stretch in whole)
     after = next((stretch.start.position for stretch in whole if stretch.corrected), START)
     while left > 0 and (rows := await user_record.corrected(session, user, after, min(left, READ))):
-        changes = [change for row in reversed(rows) for change in _changes(row)]
-        latest = heapq.nlargest(number * LISTED, changes + latest, key=lambda change: change.was.corrected_at)
+        changes = [change for row in rows for change in _changes(row)]
         total, left, after = total + len(changes), left - len(rows), (rows[-1].observed_at, rows[-1].arrival)
+        latest += changes
+        if len(latest) > 2 * wanted:
+            latest = sorted(latest, key=_when)[-wanted:]
+        await asyncio.sleep(0)
     page: Paged[Change] = Paged.of_total(total, LISTED, number)
-    page.items = latest[(page.number - 1) * LISTED :]
+    page.items = sorted(latest, key=_when)[::-1][(page.number - 1) * LISTED : wanted]
     return page
 
 
+def _when(change: Change) -> datetime:
+    return change.was.corrected_at
+
+
 def _changes(row: ObservationRow) -> list[Change]:
-    """The newest first."""
+    """The oldest first."""
     now = presenting.observation(row)
     changes, became = [], None if now.void else (now.response, now.payoff)
     for old in reversed(now.replaced):
         changes.append(Change(now.id, now.observed_at, old, became))
         became = old.response, old.payoff
-    return changes
+    return changes[::-1]

@@ -24,7 +24,7 @@ class Group(NamedTuple):
     users: int
     held: int
     changing: int
-    """Those whose row may be out of date, as a decision has lapsed or an override can expire."""
+    """Those whose row may be out of date, as a decision has lapsed or the game has changed."""
 
 
 _p = profiles.c
@@ -32,7 +32,7 @@ _OFFSET = sa.bindparam("offset", type_=sa.Integer)
 _in_game = same(profiles, "game_id")
 _ids = sa.select(_p.user_id).where(*_in_game)
 _is_user = _p.arrivals > 0  # and not only an override
-_changing = (_p.lapses_at <= sa.bindparam("now")) | _p.override.is_not(None)
+_changing = (_p.lapses_at <= sa.bindparam("now")) | (_p.revision < sa.bindparam("current"))
 # Not a cast, which one database rounds and the other truncates.
 _band = sa.case(
     *((_p.confidence >= band / CONFIDENCE_BANDS, band) for band in range(CONFIDENCE_BANDS - 1, 0, -1)),
@@ -79,12 +79,14 @@ async def exceeds(session: Session, game_id: int, users: int) -> bool:
     return bool(await session.fetch(_USER_AT, the_game_id=game_id, offset=users))
 
 
-async def groups(session: Session, game_id: int, now: int) -> list[Group]:
-    return [Group(*row) for row in await session.fetch(_GROUPS, the_game_id=game_id, now=now)]
+async def groups(session: Session, game_id: int, revision: int, now: int) -> list[Group]:
+    return [
+        Group(*row) for row in await session.fetch(_GROUPS, the_game_id=game_id, current=revision, now=now)
+    ]
 
 
-async def changing(session: Session, game_id: int, now: int, limit: int) -> list[str]:
-    return await _user_ids(session, _CHANGING, the_game_id=game_id, now=now, limit=limit)
+async def changing(session: Session, game_id: int, revision: int, now: int, limit: int) -> list[str]:
+    return await _user_ids(session, _CHANGING, the_game_id=game_id, current=revision, now=now, limit=limit)
 
 
 async def ranked(session: Session, game_id: int, ranking: Ranking, offset: int, limit: int) -> list[str]:

@@ -182,7 +182,7 @@ async def user_page(service: Scoring, caller: Calling, game: str, user_id: str, 
 
 
 @_page("/games{rest:path}")
-async def no_page(service: Scoring, rest: str) -> Reply:
+async def no_page(service: Scoring, caller: Calling, rest: str) -> Reply:
     if rest in ("", "/"):
         return _redirect()
     if rest.startswith("/") and rest.endswith("/"):

@@ -37,22 +37,23 @@ HISTORY_ALONE = {
     "newcomers": [{"weight": 1, "counts": {"paid": 12, "late": 1.5, "unpaid": 0.7}}],
 }
 # Written to suit these customers, where `prudent tune` would fit it. That keeps the start quick.
-CURVES = {
-    "bureau_score": ([480, 560, 640, 720, 800], [3.4, 1.6, -0.4, -1.6, -2.2]),
-    "channel": ([0, 1, 2], list(CHANNELS.values())),
-    "stake": ([20, 100, 200, 400], [-0.3, 0, 0.2, 0.4]),
-    "user.open": ([0, 2, 5], [0, 0.1, 0.5]),
-    "user.last:unpaid": ([0, 1], [0, 0.4]),
+INPUTS = {  # each with its importance, its knots and their effects
+    "bureau_score": (0.62, [480, 560, 640, 720, 800], [3.4, 1.6, -0.4, -1.6, -2.2]),
+    "channel": (0.24, [0, 1, 2], list(CHANNELS.values())),
+    "stake": (0.08, [20, 100, 200, 400], [-0.3, 0, 0.2, 0.4]),
+    "user.open": (0.04, [0, 2, 5], [0, 0.1, 0.5]),
+    "user.last:unpaid": (0.02, [0, 1], [0, 0.4]),
 }
 CONTEXT = {
     "inputs": [
-        {"name": name, "categories": list(CHANNELS) if name == "channel" else None} for name in CURVES
+        {"name": name, "importance": importance, "categories": list(CHANNELS) if name == "channel" else None}
+        for name, (importance, _, _) in INPUTS.items()
     ],
     "corrections": {
         "unpaid": {
             "curves": [
                 {"input": place, "knots": knots, "effects": effects}
-                for place, (knots, effects) in enumerate(CURVES.values())
+                for place, (_, knots, effects) in enumerate(INPUTS.values())
             ]
         }
     },
