@@ -62,7 +62,7 @@ def test_the_demo_shows_everything_and_leaves_nothing(demo, tmp_path):
 
     shop = get(demo, "/games/shop")
     assert "The trial is better" in text(part(shop, "trial"))
-    assert "The budget weekly ran out" in text(part(shop, "events"))
+    assert "The budget weekly ran out" in text(get(demo, "/games/shop/events"))
     assert table(shop, "overdue")
     assert [f">r{revision}<" in part(shop, "payoff") for revision in (2, 3, 4)] == [True] * 3
     ring = demo.http.get("/v1/games/shop/decisions?limit=10000&status=void").json()["items"]

@@ -128,7 +128,7 @@ def test_features_reasons_override_and_arm(api):
     api.http.put(f"{api.game}/overrides/ann", json=sent).raise_for_status()
     page = page_of(api, "ann")
     assert not re.search("<(i|u)>|<b>north", page)
-    assert f"In the trial's {given['arm']} arm" in text(page)
+    assert f"In the {given['arm']} arm" in text(page)
     assert "Only normal, safe Loss limit 70 Reason <u>Disputed" in text(part(page, "override"))
     assert "limit -70" in text(page)
     assert listed(page, "values")[0] == "risky withheld by the override"

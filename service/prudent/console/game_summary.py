@@ -16,7 +16,6 @@ from prudent.store.backends.session import Session
 from prudent.store.population import Ranking
 from prudent.store.rows import Profile, clock
 
-SHORTLISTED = 6
 LISTED = 50
 # Of the users whose rows may be out of date, a count looks at this many. The rest count as stored.
 RECHECKED = 200

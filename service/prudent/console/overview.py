@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from prudent.console import earnings, game_summary
 from prudent.console.earnings import Earnings
-from prudent.console.game_summary import LISTED, SHORTLISTED, Listed
+from prudent.console.game_summary import LISTED, Listed
 from prudent.console.paging import Paged
 from prudent.schemas.audit import Event
 from prudent.schemas.business import TrialResult
@@ -21,6 +21,7 @@ from prudent.store.population import Ranking
 from prudent.store.rows import RowKey, clock
 
 SHORTLISTS: tuple[Ranking, ...] = ("least-trusted", "largest-losses", "held")
+SHORTLISTED = 6
 LOW = 0.2  # of a budget
 
 

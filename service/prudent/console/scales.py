@@ -50,7 +50,7 @@ def rounded(values: Iterable[float]) -> tuple[Scale, list[Level]]:
     step = next(n * power for n in (1, 2, 5, 10) if n * power * 4 >= high - low)
     first, last = math.ceil(low / step), math.ceil(high / step)
     scale = Scale(low, last * step)
-    return scale, scale.levels(n * step for n in sorted(range(first, last + 1), key=abs))
+    return scale, scale.levels([*(n * step for n in sorted(range(first, last + 1), key=abs)), low])
 
 
 def tick_places(width: int) -> list[int]:

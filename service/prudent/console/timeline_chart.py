@@ -1,4 +1,4 @@
-"""The geometry of a user's timeline. It is one unit wide per stretch and 100 high, and stretches to fit."""
+"""The geometry of a user's timeline. A column is a stretch."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
