@@ -1,14 +1,12 @@
 """Several worker processes on one database."""
 
-import asyncio
 import random
 from collections import Counter
 
-import aiohttp
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from tests.support.calls import Calls
+from tests.support.calls import Calls, at_once
 from tests.support.databases import KINDS, empty_database
 from tests.support.processes import Server, prudent
 
@@ -21,25 +19,13 @@ def server(request, tmp_path_factory):
         assert prudent("check", database_url=url).returncode == 0
 
 
-def at_once(server, calls, connections=64):
-    """Each (method, path, body) on connections that are spread over the workers. Gives (status, reply)."""
-
-    async def send_all():
-        connector = aiohttp.TCPConnector(limit=connections, force_close=len(calls) < 1000)
-        async with aiohttp.ClientSession(server.url, connector=connector) as session:
-
-            async def send(method, path, body):
-                async with session.request(method, path, json=body) as reply:
-                    return reply.status, await reply.json(content_type=None)
-
-            return await asyncio.gather(*(send(*call) for call in calls))
-
-    return asyncio.run(send_all())
+def on(server, calls, connections=64):
+    return at_once([(method, server.url + path, body) for method, path, body in calls], connections)
 
 
 def test_observations_sent_twice_at_once_count_once(api):
     bodies = [{"id": number // 2, "offer": "safe", "response": "accept"} for number in range(4000)]
-    replies = at_once(api.server, [("POST", api.user("new") + "/observations", body) for body in bodies])
+    replies = on(api.server, [("POST", api.user("new") + "/observations", body) for body in bodies])
     assert Counter(status for status, _ in replies) == {201: 2000, 200: 2000}
     assert (api.recommend("new")["observations"], api.recommend("new")["balance"]) == (2000, 1000)
 
@@ -48,9 +34,9 @@ def test_simultaneous_decisions_cannot_pass_the_limit(api):
     api.teach("u", ["accept"] * 100)
     rng = random.Random(1)
     bodies = [{"id": number, "stake": rng.choice([0.01, 0.1, 0.33, 1, 2.5])} for number in range(200)]
-    decided = at_once(api.server, [("POST", api.user("u") + "/decisions", body) for body in bodies], 200)
+    decided = on(api.server, [("POST", api.user("u") + "/decisions", body) for body in bodies], 200)
     outcomes = [{"id": number, "response": "cheat"} for number in range(200)]
-    settled = at_once(api.server, [("POST", api.user("u") + "/observations", body) for body in outcomes], 200)
+    settled = on(api.server, [("POST", api.user("u") + "/observations", body) for body in outcomes], 200)
     assert {status for status, _ in decided + settled} == {201}
     assert -300 <= api.recommend("u")["balance"] < -290
     assert api.recommend("u")["exposure"] == 0
@@ -62,7 +48,7 @@ def test_a_bad_request_fails_no_other(api):
         ("POST", api.user(f"u{n}") + "/observations", {"offer": "safe", "response": response})
         for n, response in enumerate(responses)
     ]
-    assert [status for status, _ in at_once(api.server, calls)] == [201, 422] * 100
+    assert [status for status, _ in on(api.server, calls)] == [201, 422] * 100
     assert len(api.users()) == 100
 
 
@@ -70,7 +56,7 @@ def test_every_worker_answers_by_a_game_as_soon_as_it_is_put(api):
     api.teach("u", ["accept"] * 3)
     for k in range(1, 6):
         revision = api.put(model={"kind": "wang", "k": k}).json()["revision"]
-        replies = at_once(api.server, [("GET", api.user("u") + "/recommendation", None)] * 24)
+        replies = on(api.server, [("GET", api.user("u") + "/recommendation", None)] * 24)
         assert {(reply["revision"], reply["confidence"]) for _, reply in replies} == {(revision, 3 / (3 + k))}
 
 
@@ -82,14 +68,14 @@ def test_no_write_is_lost_to_changes_of_the_game(api):
         else ("POST", api.user(f"u{n % 7}") + "/observations", {"offer": "safe", "response": "skip"})
         for n in range(600)
     ]
-    assert Counter(status for status, _ in at_once(api.server, calls)) == {200: 12, 201: 588}
+    assert Counter(status for status, _ in on(api.server, calls)) == {200: 12, 201: 588}
     assert sum(api.recommend(f"u{n}")["observations"] for n in range(7)) == 588
 
 
 def test_metrics_add_up_over_workers(server, game):
     api = Calls(server, game)
     api.observe("u", "cheat", payoff=-250)
-    at_once(server, [("GET", api.user("u") + "/recommendation", None)] * 60 + [("GET", f"/{game}", None)])
+    on(server, [("GET", api.user("u") + "/recommendation", None)] * 60 + [("GET", f"/{game}", None)])
     families = text_string_to_metric_families(server.http.get("/metrics").text)
     samples = [sample for family in families for sample in family.samples]
     ours = {(s.name, s.labels.get("offer")): s.value for s in samples if s.labels.get("game") == game}
