@@ -170,3 +170,13 @@ def test_a_stray_quote_swallows_no_row(load, separator, notes):
     content = "user_id,response,note\na,accept,{}\nb,cheat,{}\nc,skip,\n".format(*notes)
     rows, _, _ = load(content.replace(",", separator))
     assert [(row.line, row.user_id) for row in rows] == [(2, "a"), (3, "b"), (4, "c")]
+
+
+def test_an_empty_time_column_hides_no_other(read):
+    with pytest.raises(InvalidError, match="'created' seems to hold times"):
+        read("user_id,response,observed_at,created\na,skip,,1773392400\n")
+
+
+def test_a_currency_column_is_known_by_its_values(read):
+    with pytest.raises(InvalidError, match="more than one currency"):
+        read("user_id,response,stake,Währung\na,skip,30,EUR\na,skip,45,CHF\n")

@@ -15,8 +15,10 @@ from prudent.files.export import identifier
 from prudent.files.scratch import Scratch, literal
 
 # Larger pages are little faster, and keep the service's live requests waiting.
-PAGE = 10_000
+PAGE_ROWS = 10_000
 
+# As a row: DuckDB would parse a constant while it plans the query, which is several times slower.
+_PAGE = "(SELECT unnest([$1::VARCHAR]) AS page)"
 _LOG = {
     **dict.fromkeys(("user_id", "id", "offer", "response"), "VARCHAR"),
     "features": "JSON",
@@ -36,7 +38,9 @@ def log_pages(client: Client, game: str, **query: Any) -> Iterator[str]:
     """As JSON that only DuckDB will parse. The next page is fetched while this one is used."""
 
     def fetch(cursor: str | None) -> bytes:
-        call = Call("GET", f"/v1/games/{game}/columns", bytes, {"limit": PAGE, "cursor": cursor, **query})
+        call = Call(
+            "GET", f"/v1/games/{game}/columns", bytes, {"limit": PAGE_ROWS, "cursor": cursor, **query}
+        )
         return client._run(call)
 
     with ThreadPoolExecutor(1) as ahead:
@@ -65,7 +69,8 @@ def log_query(game: Game, as_roles: bool = False) -> str:
     return f"""
         SELECT user_id, id, {observed}, offer, response, payoff, payoff IS NULL AS learn_only, {recorded},
             stake, {offered}, probability {"".join(features)}
-        FROM (SELECT * {named} FROM ({rows} FROM (SELECT unnest(from_json($1, '{shape}').items) AS p)))"""
+        FROM (SELECT * {named} FROM ({rows} FROM (SELECT unnest(from_json(page, '{shape}').items) AS p
+            FROM {_PAGE})))"""
 
 
 def load_log(scratch: Scratch, client: Client, name: str, game: Game, sample: int | None) -> tuple[int, int]:
@@ -87,4 +92,4 @@ def decision_pages(client: Client, game: str) -> Iterator[str]:
 
 def decision_query() -> str:
     cells = (f"(item ->> '$.{name}')::{kind} AS {identifier(name)}" for name, kind in _DECISION.items())
-    return f"SELECT {', '.join(cells)} FROM (SELECT unnest($1::JSON -> '$.items[*]') AS item)"
+    return f"SELECT {', '.join(cells)} FROM (SELECT unnest(page -> '$.items[*]') AS item FROM {_PAGE})"

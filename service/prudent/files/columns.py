@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from itertools import pairwise
+from itertools import islice, pairwise
 
 from prudent.errors import InvalidError, quoted
 from prudent.files.flags import Reading
@@ -16,7 +16,6 @@ ROLES = {
     "id": ("id", "observation_id"),
     "offered_at": ("offered-at",),
     **{role: (role,) for role in ("offer", "payoff", "stake", "probability", "learn_only")},
-    "currency": ("", "currency_code", "ccy"),  # only to check that there is just one
 }
 EXPORTED = ("user_id", "id", "observed_at", "offer", "response", "payoff", "learn_only", "recorded_at")
 
@@ -28,6 +27,8 @@ _TIME = r""".*\b\d\d?:\d\d.* | \d{1,4}([-/.])\w{1,9}\1\d{1,4}\b.*           # a 
     | (1\d|[6-9])\d{8}(\d{3})*(\.\d+)? | 1\.\d+e\+?(0?9|12) | /date\(\d+.*  # Unix"""
 _ZONE = r"""([pmceahbijk]|ak|ae|ce|ee|nz)[sd]t | [cew]et | utc | gmt | [ap]m | [-+]0\d[03]0
     | (utc|gmt)?[-+][01]\d:[034][05] | (africa|america|asia|australia|europe|pacific|us)/\S+"""
+_ZONED = r"\dz|:\d\d\S* ?([-+]\d\d|utc|gmt)|\d{9}"
+_CURRENCY = "usd|eur|gbp|jpy|chf|cad|aud|cny|inr|brl|mxn|sek|nok|dkk|pln|[$€£¥]"
 _ORDER_NAME = r"(id|no|nr|num|number|ref|reference|key|uuid|order|invoice|transaction|receipt)$"
 
 
@@ -100,7 +101,7 @@ class Columns:
             flags = " and ".join(f"--{ROLES[role][0]}-column" for role in missing)
             cure = f". Name yours with {flags}, or number them from 1 if the file has no header"
             raise self._refusal(f"There is no column {' or '.join(missing)}", cure)
-        used = {role: found for role, found in self.positions.items() if found and role != "currency"}
+        used = {role: found for role, found in self.positions.items() if found}
         for position in (p for found in used.values() for p in found):
             if self._keys.count(self._keys[position]) > 1 and not self.exported:
                 raise self._refusal(f"Two columns are named {quoted(self.header[position])}")
@@ -118,12 +119,13 @@ class Columns:
         clockless = not re.search(r"\d{9}|\d:(?!00\b)\d\d|[1-9]0?:00:|[t ]\d?[1-9]0?:", times)
         spare = {self.header[p] or f"column {p + 1}": values(p) for p in sorted(self._free())}
         # Order decides the result, so times that go unread would give wrong profiles without a sign.
-        if "observed_at" in used:
-            self._refuse_split_times(
-                spare, clockless, bool(re.search(r"\dz|:\d\d\S* ?[-+]\d\d|\d{9}", times))
-            )
-        elif "observed_at" not in self._flags:
+        if times:
+            self._refuse_split_times(spare, clockless, bool(re.search(_ZONED, times)))
+        elif "observed_at" not in self._flags and any(map(any, rows)):
             _refuse_unread_times(spare | ({self.read["offered_at"]: []} if "offered_at" in used else {}))
+        # This one is read only to check that the amounts are all in one currency.
+        money = (p for p in sorted(self._free()) if "currency" in self._keys[p] or _all(values(p), _CURRENCY))
+        self.positions["currency"] = list(islice(money, 1))
         # Without a clock, only such a column tells two like orders of one day apart.
         keys = (n for n, cells in spare.items() if _has(n, _ORDER_NAME) and len(set(cells)) == len(cells) > 0)
         self.order_number = next(keys, None) if clockless and "id" not in {*used, *self._flags} else None
@@ -145,7 +147,7 @@ class Columns:
 
 def _refuse_unread_times(spare: Mapping[str, list[str]]) -> None:
     def falls(cells: list[str]) -> bool:
-        steps = list(pairwise(map(float, cells))) if _all(cells, r"\d+(\.\d+)?") else []
+        steps = list(pairwise(float(cell) for cell in cells if re.fullmatch(r"\d+(\.\d+)?", cell)))
         return sum(a > b for a, b in steps) > 4 and all(a >= b for a, b in steps)
 
     if names := [
