@@ -6,7 +6,11 @@ from prudent.files.scratch import Scratch, unreadable
 
 NO_VALUE = (*MISSING, "NA", "N/A", "n/a", "NaT")
 _PLAIN = r"-?\d+(\.\d+)?"
-_TYPESET = "'\u2212\u2019\xa0\u202f\u2009\t', '-''    '"
+# The arguments of `translate`, from typeset signs, spaces and full-width digits to plain ones.
+_WIDE = "0123456789.,-+()"
+_TYPESET = "'\u2212\u2019\xa0\u202f\u2009\t{}', '-''    {}'".format(
+    "".join(chr(ord(plain) + 0xFEE0) for plain in _WIDE), _WIDE
+)
 
 
 def _number(text: str, mark: str) -> str:
