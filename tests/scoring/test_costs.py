@@ -74,7 +74,7 @@ def test_a_long_log_is_folded_outside_the_transaction_and_then_from_a_bookmark(d
         await service.put_game(name, Game(payoffs=BANKING_PAYOFFS))
         await service.record_batch(name, trust(["u"], 2000))
         await service.record_batch(name, trust(["u"], 5))
-        await asyncio.gather(*(service.database.write(note_writer) for _ in range(10)))
+        await asyncio.gather(*(service.database.near("u").write(note_writer) for _ in range(10)))
         late = (await history()).items[-1].observed_at - timedelta(microseconds=1)
         for _ in range(2):
             sent = NewObservation(response="cheat", learn_only=True, observed_at=late)

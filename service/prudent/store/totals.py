@@ -22,7 +22,7 @@ SUMS = tuple(field.name for field in fields(Totals))
 _sums = attrgetter(*SUMS)
 # PostgreSQL would give a sum of whole numbers as a decimal.
 _ADDED = [sa.cast(sa.func.sum(column), column.type) for column in totals.c[SUMS]]
-_PERIOD = sa.bindparam("first"), sa.bindparam("last")
+_PERIOD = sa.bindparam("first", type_=sa.BigInteger), sa.bindparam("last", type_=sa.BigInteger)
 _BY_GAME = Query(sa.select(totals.c.game_id, *_ADDED).group_by(totals.c.game_id), scan=True)
 _striped = [*same(totals, "game_id"), totals.c.stripe != 0, totals.c.day.between(*_PERIOD)]
 _STRIPED_DAYS = Query(

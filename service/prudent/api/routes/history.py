@@ -31,7 +31,7 @@ async def user_decisions(service: Scoring, game: GameName, user_id: UserId, quer
 
 @routes.add("DELETE", USER, Access.ADMIN, status_code=204)
 async def erase_user(service: Scoring, caller: Calling, game: GameName, user_id: UserId) -> Reply:
-    """Erase a user from this game for good: what dates from before is refused. This resets their loss limit."""
+    """Erase a user from this game. Rows from before cannot come back, and their loss limit starts afresh."""
     await service.erase(game, user_id, caller)
     return Reply(204)
 

@@ -11,7 +11,7 @@ from prudent.schemas.values import MAX_ROWS
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 
-# A row here is a kilobyte of state, or one user of a small game.
+# A row here is one user of a small game. A user of a large one weighs more.
 BATCH_ROWS = 2 * MAX_ROWS  # more would share pages better, but hold the locks for seconds
 QUEUED_ROWS = 7 * MAX_ROWS
 SMALL_BATCH = 16  # requests; not worth splitting

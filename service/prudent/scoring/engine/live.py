@@ -38,7 +38,7 @@ class LiveGame:
         self.has_context = any(getattr(arm.game.model, "context", None) for arm in arms)
         # Work is bounded by these sizes, as a row of one game can be a thousand times another's.
         self.state_bytes = max(arm.newcomer.nbytes for arm in arms)
-        self.weight = 1 + self.state_bytes // 1024
+        self.weight = 1 + self.state_bytes // 1024 + int(max(arm.cost for arm in arms)) // 50
         names = [len(name.encode()) for name in (*rules.offers, *rules.responses)]
         self.reply_bytes = 300 + 2 * sum(names) + 130 * len(rules.offers) + 60 * len(rules.responses)
         kinds = (rules.features or {}).items()

@@ -14,6 +14,7 @@ from prudent.scoring.engine.folds import Folds
 from prudent.scoring.engine.ledger import ColdLogError, Ledger
 from prudent.scoring.engine.live import LiveGame
 from prudent.scoring.engine.nodes import NodeBatcher
+from prudent.scoring.engine.pace import Pace
 from prudent.scoring.engine.purse import keys_of
 from prudent.store import profiles
 from prudent.store.backends.database import Database
@@ -107,10 +108,12 @@ class Writer:
             except PrudentError as refusal:
                 results.append(refusal)
         await ledger.load(users, ids, erasing=games.erasing)
-        cold = await _catch_up(ledger, writes)
+        cold, pace = await _catch_up(ledger, writes), Pace()
         for i, (write, game) in enumerate(zip(writes, results, strict=True)):
             if not isinstance(game, LiveGame):
                 continue
+            if game.weight > 1 and pace.is_due():
+                await pace.rest()
             ledger.actor, ledger.patient = write.caller.name, write.patient
             try:
                 for user_id, *_ in write.touches if cold else ():
