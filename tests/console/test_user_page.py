@@ -197,3 +197,10 @@ def test_a_flat_balance_at_a_limit_of_zero_can_be_drawn(server, game):
     post(server, game, "corrections", id="a", void=True)
     assert tiles(get(server, user_path(game, "ann")))["Observations"] == "0"
     assert table(get(server, f"/games/{game}"), "offers")[-1] == ["no offer", "", "1", "100%"]
+
+
+def test_the_sentence_and_the_table_round_a_share_alike(api):
+    api.teach("ann", ["accept"] * 500)
+    page = page_of(api, "ann")
+    assert table(page, "next")[0][1] == ">99%"
+    assert "(>99% accept)" in text(page)
