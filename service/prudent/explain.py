@@ -189,6 +189,8 @@ def _ahead_of(offer: str, measure: Callable[[Evaluation], float], r: Recommendat
 
 def _shares(profile: dict[str, float]) -> str:
     likeliest = sorted(profile.items(), key=lambda item: -item[1])[:3]
+    if likeliest[0][1] > 0.99 and likeliest[1][1] > 0:
+        return f">99% {likeliest[0][0]}"
     return ", ".join(f"{share:.0%} {response}" for response, share in likeliest if share >= 0.01)
 
 
