@@ -73,7 +73,10 @@ def test_every_route_is_documented():
 
 def test_every_error_code_is_documented():
     codes = set(re.findall(r'Error\(\s*"([a-z_]+)",', source("api", "scoring", "core")))
-    assert {code for code in codes if f"`{code}`" not in REFERENCE} == {"cannot_listen"}  # not sent over HTTP
+    assert {code for code in codes if f"`{code}`" not in REFERENCE} == {
+        "cannot_listen",
+        "cannot_start",
+    }  # not sent over HTTP
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -16,7 +16,7 @@ APP = {
     ("GET", "/static-offline-docs/{name}"),
     *(("GET", f"{USER}/{end}") for end in ["recommendation", "observations", "decisions"]),
     *(("POST", f"{USER}/{end}") for end in ["observations", "decisions", "corrections"]),
-    *(("POST", f"{GAME}/{end}") for end in ["observations", "recommendations"]),
+    *(("POST", f"{GAME}/{end}") for end in ["observations", "columns", "recommendations"]),
 }
 GUARDED = [
     route for route in ROUTES if route.path not in {*PROBES, "/console/style.css", "/console/icon.svg"}

@@ -22,7 +22,7 @@ async def log_columns(service: Scoring, game: GameName, query: Annotated[LogQuer
     return json_reply(await service.read(game, bulk_log.page, query))
 
 
-@routes.add("POST", GAME + "/columns", Access.ANY, response_model=BatchCounts)
+@routes.add("POST", GAME + "/columns", Access.WRITE, response_model=BatchCounts)
 async def record_columns(service: Scoring, caller: Calling, game: GameName, body: NewColumns) -> Reply:
     """Report many observations as columns, all or nothing. New users' logs, in fold order, go fastest."""
     return json_reply(await bulk.record_columns(service.writer, game, body, caller))

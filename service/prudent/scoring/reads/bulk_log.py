@@ -33,6 +33,9 @@ class _Place(NamedTuple):
     observations: int = 0
     users: int = 0
 
+    def at(self, user_id: str, observed_at: int, arrival: int) -> "_Place":
+        return self._replace(user_id=user_id, observed_at=observed_at, arrival=arrival)
+
 
 Steps = AsyncIterator[tuple[list[Row], _Place]]
 
@@ -41,15 +44,15 @@ async def page(session: Session, game: LiveGame, query: LogQuery) -> LogPage:
     place = _Place(*cursors.decode(query.cursor, "columns", _Place()))
     if query.sample and not query.cursor:
         place = await _plan_sample(session, game.id, query.sample)
-    totals = (place.observations, place.users) if query.sample else (None, None)
+    observations, users = (place.observations, place.users) if query.sample else (None, None)
     room, blocks = cursors.fitting(query.limit, ROW_BYTES + game.feature_bytes), []
     steps = (_sampled if place.longest > 0 else _whole)(session, game.id, place, min(STEP, room))
     async for rows, after in steps:
         if counted := [row for row in rows if not row[3]]:
             blocks.append(_block(counted))
         if (room := room - max(len(rows), STEP // 10)) <= 0:  # passing over users takes time too
-            return LogPage(blocks, *totals, cursors.encode("columns", after))
-    return LogPage(blocks, *totals, None)
+            return LogPage(blocks, observations, users, cursors.encode("columns", after))
+    return LogPage(blocks, observations, users, None)
 
 
 async def _plan_sample(session: Session, game_id: int, wanted: int) -> _Place:
@@ -63,7 +66,7 @@ async def _plan_sample(session: Session, game_id: int, wanted: int) -> _Place:
 
 async def _whole(session: Session, game_id: int, place: _Place, step: int) -> Steps:
     while rows := await bulk_log.of_game(session, game_id, place.user_id, place[1:3], step):
-        place = _Place(*rows[-1][:3], *place[3:])
+        place = place.at(*rows[-1][:3])
         yield rows, place
         if len(rows) < step:
             return
@@ -76,7 +79,7 @@ async def _sampled(session: Session, game_id: int, place: _Place, step: int) -> 
         if place.left > 0:
             asked = min(step, place.left)
             rows = await bulk_log.of_user(session, (game_id, place.user_id), place[1:3], asked)
-            place = _Place(*(rows[-1] if rows else place)[:3], *place[3:])
+            place = place.at(*rows[-1][:3]) if rows else place
             place = place._replace(left=place.left - asked if len(rows) == asked else 0)
         else:
             coming = coming or deque(await bulk_log.lengths(session, game_id, place.user_id, STEP))
@@ -92,7 +95,10 @@ async def _sampled(session: Session, game_id: int, place: _Place, step: int) -> 
                 else:
                     short.append((game_id, user_id))
                     size += length
-            rows, place = await bulk_log.of_users(session, short), _Place(user_id, *START, left, *place[4:])
+            rows, place = (
+                await bulk_log.of_users(session, short),
+                place.at(user_id, *START)._replace(left=left),
+            )
         yield rows, place
 
 
