@@ -79,6 +79,7 @@ def test_backtest_of_a_file_needs_no_service(folder):
 def test_tune_writes_a_game_that_backtest_reads(folder):
     assert "Best: " in prudent("tune", *FILES, "--out", "game.json").stdout
     assert payoffs(answer("backtest", *FILES))["game"] > expected()["adaptive"]
+    assert json.loads((folder / "game.json").read_text()).keys() - {"budgets"} == {"payoffs", "model"}
 
 
 def test_tune_applies_what_it_learns_from_the_services_log(service):

@@ -197,6 +197,7 @@ def test_the_latest_offers_are_left_out_while_only_their_bad_news_has_come():
     history = replace(history, observed_at=history.offered_at + np.where(history.responses, 2, 60) * DAY)
     so_far = history.where(history.observed_at < history.offered_at.max())
     assert not unripe(history).any()
+    assert not unripe(replace(history, observed_at=history.offered_at).where(history.responses == 1)).any()
     assert set(so_far.responses[unripe(so_far)]) == {1}
     assert so_far.responses[~unripe(so_far)].mean() == pytest.approx(history.responses.mean(), abs=0.01)
 

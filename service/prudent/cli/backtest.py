@@ -61,7 +61,7 @@ def backtest(
         print_json({**size, "loss_limit": limit, "delay": delay, "assumptions": assumed, **vars(found)})
         return
     places = decimals(found.results)
-    print(f"{history.observations:,} observations of {history.users:,} users. Loss limit: {limit}.")
+    print(f"{history.observations:,} observations of {history.users:,} users. Loss limit: {_limit(limit)}.")
     print("Payoff is per observation. Gain is over the game as configured, with a 95% interval.\n")
     rows = [_row(result, found, places) for result in found.results]
     print_table(["Agent", "Payoff", "Gain", "Log loss", "Worst user's loss", "Offers"], rows)
@@ -70,8 +70,7 @@ def backtest(
         print("\nThe game at other loss limits:\n")
         rows = [
             [
-                ("off" if at.loss_limit == "off" else f"{at.loss_limit:,.15g}")
-                + " (now)" * (at.loss_limit == limit),
+                _limit(at.loss_limit) + " (now)" * (at.loss_limit == limit),
                 figure(at.payoff_per_observation, places),
                 _amount(at.worst_loss, places),
             ]
@@ -83,6 +82,10 @@ def backtest(
     print_assumptions(assumed)
     if out:
         print(f"\nThe plots are in {out}")
+
+
+def _limit(limit: float | str) -> str:
+    return limit if isinstance(limit, str) else f"{limit:,.15g}"
 
 
 def _amount(value: float, places: int, sign: str = "") -> str:

@@ -54,12 +54,14 @@ def load(
 ) -> Loaded:
     """`limit` says how many of the service's observations are enough."""
     from prudent.client import Client
+    from prudent.core.game import Game
     from prudent.lab.history import History
 
     if file is None and reading != Reading():
         raise InvalidError("invalid_flag", "The flags for reading a file need a FILE")
     if game_file:
-        game, revision = read_game(game_file).bare(), None
+        edit = read_game(game_file)
+        game, revision = Game.model_construct(edit.given, **dict(edit.bare())), None
     else:
         with Client(url) as client:
             stored = client.get_game(name)

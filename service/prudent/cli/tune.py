@@ -94,7 +94,10 @@ def tune(
     if trial and changed:
         result = result.bare(model=game.model, trial=Trial(model=result.model, share=trial))
     if out:
-        out.write_text(result.model_dump_json(indent=2, exclude_none=True) + "\n", "utf-8")
+        # What a game file left out stays out, so that applying it keeps what the service has.
+        unsaid = {part for part in ("model", "decision_days") if getattr(result, part) == getattr(game, part)}
+        text = result.model_dump_json(indent=2, exclude_none=True, exclude=unsaid - game.given)
+        out.write_text(text + "\n", "utf-8")
     if changed and (apply or trial) and not game_file:
         with Client(url) as client:
             applied = client.put_game(name, result, if_revision=revision).revision

@@ -8,6 +8,11 @@ from prudent.core.game import Game
 from prudent.lab.clock import unripe
 from prudent.lab.history import History
 
+_FLATTERED = (
+    "The game's context was not fitted to these rows. If it was, `game` looks better than it is; "
+    "`prudent tune --choose context --trial 0.5` puts a new fit to a fair test."
+)
+
 
 def assumptions(game: Game, history: History, delay: int) -> list[str]:
     stakes = "a stake of 1" if np.all(history.amounts == 1) else "its stake"
@@ -16,6 +21,7 @@ def assumptions(game: Game, history: History, delay: int) -> list[str]:
         _on_time(history, delay),
         f"Every observation is priced by the game's table at {stakes}.",
         *["No decision explores."] * bool(game.explore),
+        *[_FLATTERED] * bool(getattr(game.model, "context", None)),
     ]
 
 

@@ -60,7 +60,7 @@ def unripe(history: History) -> Flags:
         return none
     lags, counts = observed - offered, np.bincount(history.responses)
     mean_lags = np.bincount(history.responses, lags) / counts.clip(min=1)
-    slow = history.responses == np.argmax(mean_lags * (counts >= 0.01 * history.observations))
+    slow = history.responses == np.argmax(np.where(counts >= 0.01 * history.observations, mean_lags, -1))
     latest: Flags = offered > observed.max() - int(np.quantile(lags[slow], 0.99))
     is_complete = observed.max() - offered.max() > np.median(lags[slow]) / 2  # it waited for the last offers
     if is_complete or not 0 < latest.mean() <= 0.75:

@@ -9,11 +9,13 @@ from prudent.lab.history import History
 
 SUSPECT = 0.7  # the share of the doubt about a response that one feature removes
 FEWEST = 20  # rows with the response, and without it
+SAMPLE = 200_000
 QUANTILES = np.linspace(0, 1, 17)
 
 
 def giveaways(game: Game, history: History) -> dict[str, str]:
     """Each such feature, with the response that it gives away."""
+    history = history.sample(SAMPLE)
     odd, found = history.owners % 2 == 1, {}
     counts = np.bincount(history.responses, minlength=len(game.responses))
     common = np.flatnonzero(np.minimum(counts, history.observations - counts) >= FEWEST)
