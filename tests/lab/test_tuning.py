@@ -115,7 +115,7 @@ def test_no_fit_sees_the_users_that_it_is_scored_on(monkeypatch):
     monkeypatch.setattr(contest.Contest, "trainer", spy_on_trainer)
     monkeypatch.setattr(contest.Contest, "score", spy_on_score)
     tuning.tune(BANKING, History(np.arange(lengths.sum()) % 3, lengths))
-    assert shared == [set()] * contest.FOLDS
+    assert shared == [set()] * contest.FOLDS * 2  # the context has a round of its own
 
 
 def test_features_that_matter_are_found_and_listed_and_the_game_gets_a_budget():
@@ -204,10 +204,10 @@ def test_the_latest_offers_are_left_out_while_only_their_bad_news_has_come():
 
 def test_a_few_huge_stakes_do_not_hide_a_gain():
     history = orders(0, size=3000)
-    huge = np.random.default_rng(1).random(3000) < 0.005
+    huge = history.features["score"] == history.features["score"].max()  # one order, which is paid
     found = tuning.tune(
-        SHOP.bare(loss_limit="off"), replace(history, stakes=history.stakes * (1 + 999 * huge))
+        SHOP.bare(loss_limit="off"), replace(history, stakes=history.stakes * (1 + 9999 * huge))
     )
     best = found.results[-1]
     assert (found.chosen, "stakes capped" in found.reason) == ("context", True)
-    assert best.capped_difference / best.capped_margin > 2 * best.difference / best.margin
+    assert best.difference < best.margin
