@@ -59,7 +59,9 @@ def real(file: Path, game_file: Path, splits: int = 5):
         plain = tuning.tune(game.bare(offer_matters=False), training).game
         offers = {
             "prudent tune": replay.play(Agent(tuned.model)).offers,
-            "The same, not looking ahead": replay.play(Agent(looking(tuned.model, 0))).offers,
+            "The same, paying for trials that go unanswered": replay.settle(
+                replay.forecast(Agent(tuned.model), look_ahead=True).scores
+            ).offers,
             "prudent tune, without offer_matters": replay.play(Agent(plain.model)).offers,
             "The best single offer, in hindsight": replay.single(judge.best_single_offer(held_out)).offers,
             "Vowpal Wabbit": wabbit.offers(game, training, held_out),
@@ -75,10 +77,12 @@ def real(file: Path, game_file: Path, splits: int = 5):
 
 
 @app.command()
-def simulated(pilot: int = 400, explore: float = 0.5, users: int = 2000, peer_users: int = 300):
+def simulated(
+    pilot: int = 400, explore: float = 0.5, users: int = 2000, peer_users: int = 300, only: str = ""
+):
     """A user's mean total over 100 rounds of banking with its loss limit, from its gap to the oracle's."""
     game = BANKING.bare(offer_matters=True)
-    for name in ("tempted", "strategic", "mostly-honest"):
+    for name in [only] if only else ["tempted", "strategic", "mostly-honest"]:
         history = pilots.pilot(game.bare(explore=explore), name, pilot, ROUNDS, seed=0)
         drawn, tuned = populations.draw(name, users, ROUNDS, seed=1), tuning.tune(game, history).game.model
         agents = {

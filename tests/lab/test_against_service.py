@@ -100,7 +100,7 @@ def test_a_replay_gives_the_services_forecast_and_offer_for_every_row(kind, tmp_
     limits = set()
     for game, orders in zip(games, traffic, strict=True):
         replay = Replay(game, history_of(game, orders))
-        forecasts = replay.forecast(Agent(game.model))
+        forecasts = replay.forecast(Agent(game.model), look_ahead=True)
         books = replay.settle(forecasts.scores)
         for i, order in enumerate(sorted(orders, key=lambda order: (order.user, order.observed_at))):
             given = order.reply.recommendation

@@ -42,7 +42,7 @@ def _on_responses(game: Game, history: History) -> Iterator[str]:
     if game.offer_matters and randomised:
         yield (
             f"Payoffs are doubly robust estimates, on the {randomised:,} randomised observations. "
-            "Each choice starts from what the recorded offers had shown and booked."
+            "Each choice starts from what the recorded offers had shown and booked, and does not look ahead."
         )
         return
     yield "Each response would have been the same whatever the offer."

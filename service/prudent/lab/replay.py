@@ -12,7 +12,7 @@ import numpy as np
 from prudent.core import rule
 from prudent.core.game import Game
 from prudent.core.jit import Flags, Floats, Integers, loop
-from prudent.core.layout import HOSTILE, values_in
+from prudent.core.layout import HORIZON, HOSTILE, values_in
 from prudent.core.limits import Limits
 from prudent.core.scorer import Scorer
 from prudent.lab import books, clock
@@ -46,15 +46,18 @@ class Replay:
         self._situations = clock.situations(history, self._plan, game.decision_days)
         # What another offer would have booked is then unknown.
         self._as_recorded = bool(game.offer_matters) and bool(history.randomised.any())
-        # Looking ahead counts only on the offers that are free, which the recorded money then decides.
-        self._allowed = self.single(0).free if self._as_recorded else np.ones((1, len(game.offers)), np.bool_)
 
-    def forecast(self, agent: Agent, seed: int = 0) -> Forecasts:
+    def forecast(self, agent: Agent, seed: int = 0, *, look_ahead: bool = False) -> Forecasts:
+        """A history never answers the model's own trials, so `learning` counts only with `look_ahead`."""
         scorer, history = Scorer(self.game.model_copy(update={"model": agent.model})), self.history
+        scorer.parameters[HORIZON] *= look_ahead
+        allowed = np.ones((1, len(scorer.worst)), np.bool_)
+        if look_ahead and self._as_recorded:  # it counts only on the offers that the limits leave
+            allowed = self.single(0).free
         size, mixes = history.observations, agent.rule == Rule.STRATEGIES
         found = Forecasts(np.empty((size, len(scorer.worst))), np.empty(size), np.empty(size))
         _forecast(
-            scorer.parameters, scorer.newcomer, np.zeros(scorer.work_size), scorer.worst, self._allowed,
+            scorer.parameters, scorer.newcomer, np.zeros(scorer.work_size), scorer.worst, allowed,
             maxmin(scorer.payoffs).cumsum() if mixes else np.zeros(0),
             np.random.default_rng(seed).random(size if mixes else 0),
             self._plan.events, *self._situations, history.lengths, history.responses,

@@ -117,7 +117,7 @@ def _reason(results: dict[str, Result], chosen: str, *, asked: bool) -> str:
 
 def _with_budget(found: Tuning, replay: Replay, scale: float) -> Tuning:
     """Ids are cheap, so where a newcomer can take something, a limit for each id bounds nothing."""
-    game, scores = found.game, replay.forecast(Agent(found.game.model)).scores
+    game, scores = found.game, replay.forecast(Agent(found.game.model), look_ahead=True).scores
     firsts = replay.settle(scores, budgets=None).offers[replay.first_rows]
     shares = np.bincount(firsts[firsts >= 0], minlength=len(game.offers)) / len(firsts)
     found = replace(found, first_offers=dict(zip(game.offers, shares.tolist(), strict=True)))
