@@ -1,4 +1,4 @@
-"""The processor time and memory of `prudent tune` and `backtest` on a large file: `python -m benchmarks.tuning`."""
+"""The processor time and memory of `tune` and `backtest` on a large file: `python -m benchmarks.tuning`."""
 
 import json
 import os
@@ -20,12 +20,17 @@ def write(folder, rows, features):
     """Two years of orders, five a customer. A quarter of the features are categories, and five matter."""
     random, kinds = np.random.default_rng(0), ["number", "number", "number", "category"] * features
     declared = {f"f{i}": kinds[i] for i in range(features)}
-    (folder / "game.json").write_text(json.dumps({"payoffs": PAYOFFS, "features": declared, "loss_limit": 500}))
+    (folder / "game.json").write_text(
+        json.dumps({"payoffs": PAYOFFS, "features": declared, "loss_limit": 500})
+    )
     nature = random.normal(size=rows // 5)
     with (folder / "orders.csv").open("w") as file:
         print("user_id,response,stake,offered_at,observed_at", *declared, sep=",", file=file)
         for _ in range(rows // AT_ONCE):
-            users, x = random.integers(len(nature), size=AT_ONCE), random.normal(size=(max(5, features), AT_ONCE))
+            users, x = (
+                random.integers(len(nature), size=AT_ONCE),
+                random.normal(size=(max(5, features), AT_ONCE)),
+            )
             risk = nature[users] + x[0] + x[1] * x[2] + (x[3] > 1) + np.abs(x[4]) - 3.5
             offered = np.datetime64("2020-01-01T00:00:00") + random.integers(730 * 86_400, size=AT_ONCE)
             columns = [
@@ -35,7 +40,9 @@ def write(folder, rows, features):
                 offered,
                 offered + random.integers(30 * 86_400, size=AT_ONCE),
                 *(
-                    x[i].round(3) if kind == "number" else np.char.add("c", (x[i] * 4).astype(int).astype(str))
+                    x[i].round(3)
+                    if kind == "number"
+                    else np.char.add("c", (x[i] * 4).astype(int).astype(str))
                     for i, kind in enumerate(declared.values())
                 ),
             ]
