@@ -131,15 +131,14 @@ def vowpal_wabbit(training, held_out):
             Path(folder, name).write_text("\n".join(some) + "\n")
             return str(Path(folder, name))
 
+        def run(options, *files):
+            fixed = "--probabilities --loss_function logistic --quiet"
+            vowpalwabbit.Workspace(arg_list=[*f"{fixed} {options}".split(), *files]).finish()
+
         def forecast(options, learnt, asked):
             model, out = str(Path(folder, "model")), Path(folder, "out")
-            fixed = f"--oaa {training.width} --probabilities --loss_function logistic --holdout_off -c -b 12"
-            vowpalwabbit.Workspace(
-                arg_list=[*f"{fixed} --quiet {options}".split(), "-d", learnt, "-f", model]
-            ).finish()
-            vowpalwabbit.Workspace(
-                arg_list=["--quiet", "-t", "-i", model, "-d", asked, "-p", str(out)]
-            ).finish()
+            run(f"--oaa {training.width} --holdout_off -c -b 12 {options}", "-d", learnt, "-f", model)
+            run("-t", "-i", model, "-d", asked, "-p", str(out))
             pairs = np.array(out.read_text().replace(":", " ").split(), float)
             chances = pairs[1::2].reshape(-1, training.width).clip(min=1e-6)
             return chances / chances.sum(axis=1, keepdims=True)

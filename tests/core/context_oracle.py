@@ -16,8 +16,8 @@ def share(history, response, keep=1.0):
     return sum(hits) / sum(weights) if history else None
 
 
-def inputs(game, history, situation, stake, offer):
-    """Every input that a context could read, by name. None is unknown."""
+def inputs(game, history, situation, stake, offer, imagined):
+    """Every input that a context could read, by name. None is unknown. `imagined` joins only the record by offer."""
     confidence, profile, default = oracle.adaptive_beliefs(game, [seen.response for seen in history])
     times = [seen.offered_at for seen in history if seen.offered_at != NEVER]
 
@@ -39,7 +39,7 @@ def inputs(game, history, situation, stake, offer):
     if offer in tried:
         found["offer"] = rank = tried.index(offer)
         for prefix, offers in {"": [offer], "riskier_": tried[:rank], "safer_": tried[rank + 1 :]}.items():
-            groups[prefix] = [seen for seen in history if seen.offer in offers]
+            groups[prefix] = [seen for seen in [*history, *imagined] if seen.offer in offers]
             found[f"offer.{prefix}count"] = len(groups[prefix])
     for b in profile:
         chance = confidence * profile[b] + (1 - confidence) * default[b]
@@ -77,9 +77,9 @@ def shift(correction, row):
     return total
 
 
-def forecast(game, history, situation, stake, offer):
+def forecast(game, history, situation, stake, offer, imagined=()):
     """The adaptive forecast times the exponential of the corrections."""
-    context, known = game["model"]["context"], inputs(game, history, situation, stake, offer)
+    context, known = game["model"]["context"], inputs(game, history, situation, stake, offer, imagined)
     row = []
     for input in context["inputs"]:
         x = known.get(input["name"])
@@ -102,7 +102,7 @@ def learning(game, history, situation, stake, tried, available):
     now, later = forecast(game, history, situation, stake, tried), {}
     for b in now:
         for offer in available:
-            ahead = forecast(game, [*history, Evidence(b, tried, stake=stake)], situation, stake, offer)
+            ahead = forecast(game, history, situation, stake, offer, [Evidence(b, tried)])
             later[b, offer] = stake * sum(p * game["payoffs"][offer][c] for c, p in ahead.items())
     informed = sum(now[b] * max(later[b, offer] for offer in available) for b in now)
     blind = max(sum(now[b] * later[b, offer] for b in now) for offer in available)

@@ -96,6 +96,17 @@ def test_reasons_name_the_values_as_they_were_sent(features, expected):
     assert verdict.reasons == expected
 
 
+def test_all_that_a_new_user_lacks_is_one_reason():
+    names = ["user.share:cheat", "user.last:cheat", "user.days_idle"]
+    curves = [{"input": i, "knots": [0], "effects": [0.125], "unknown": 0.25} for i in range(3)]
+    scorer = Scorer(
+        banking({"inputs": [{"name": n} for n in names], "corrections": {"cheat": {"curves": curves}}})
+    )
+    new, known = (scorer.recommend(cases.folded(scorer, h), Limits(), explain=True) for h in ([], ["cheat"]))
+    assert new.reasons == [("user.count", 0, 0.5), ("user.days_idle", None, 0.25)]
+    assert set(known.reasons) == {(names[0], 1, 0.125), (names[1], "yes", 0.125), (names[2], None, 0.25)}
+
+
 def changed(*path_and_value):
     context = place = deepcopy(SMALL)
     *path, last, value = path_and_value

@@ -178,7 +178,7 @@ def test_explored_approvals_stand_for_the_declined():
 def test_a_true_effect_is_learnt_and_an_untried_offer_goes_without():
     model = fitted(SELLER, shoppers(0, favouring(0.5), effects=(1.5, 0, 0))).model
     assert model.context.offers.tried == ["generous", "mean"]
-    assert 1 < model.context.offers.horizon < 8
+    assert 0 < model.context.offers.horizon < 8
     seen = [Evidence("good", "mean")]
     generous, middling, mean = chances_of_bad(SELLER, model, seen)
     assert logit(generous) - logit(mean) > 0.6

@@ -35,7 +35,8 @@ def learn(
 @loop
 def fold(
     parameters: Floats, states: Floats, work: Floats, lengths: Integers,
-    responses: Integers, offers: Integers, stakes: Floats, times: Integers, confidences: Floats, chances: Floats,
+    responses: Integers, offers: Integers, stakes: Floats, times: Integers,
+    confidences: Floats, chances: Floats,
 ) -> None:  # fmt: skip
     end = 0
     for user in range(len(lengths)):

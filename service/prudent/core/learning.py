@@ -1,13 +1,15 @@
 """What one more response to an offer is worth, by looking one step ahead.
 
-A response changes the inputs of another offer in one of three ways: as a response to the same offer, to a
-riskier one or to a safer one. So the work grows with the number of offers, and not with its square.
+Only the user's record by offer is imagined to change. What a response says about the next few, as the last
+one or in a recent share, is soon gone, and a long horizon would overrate it.
+
+It changes an offer's inputs in one of three ways: as a response to the same offer, to a riskier one or to
+a safer one. So the trees are walked a few times for each offer, and not for each pair of them.
 """
 
 import math
 
 from prudent.core.arrays import inline, table
-from prudent.core.fields import NEVER
 from prudent.core.jit import Floats, step
 from prudent.core.layout import (
     AHEAD_AT,
@@ -18,20 +20,19 @@ from prudent.core.layout import (
     LEARNING,
     SITUATED,
     TRIED,
-    Moment,
     beliefs_in,
     expected,
     part,
     payoffs_in,
     values_in,
 )
-from prudent.core.models import families, rows, tilt
+from prudent.core.models import rows, tilt
 
 IMAGINED = 4  # the most responses that are looked at: the hostile one and the likeliest others
 
 
-def room(offers: int, responses: int, state: int) -> int:
-    return IMAGINED + IMAGINED * 3 * offers + 9 * responses + state
+def room(offers: int, responses: int) -> int:
+    return IMAGINED + IMAGINED * 3 * offers + 3 * responses
 
 
 @inline
@@ -50,8 +51,8 @@ def _pick(forecast: Floats, hostile: int, picked: Floats) -> None:
 @inline
 def _imagine(
     parameters: Floats,
-    state: Floats,
-    moment: Moment,
+    stake: float,
+    confidence: float,
     response: int,
     work: Floats,
     spare: Floats,
@@ -59,20 +60,14 @@ def _imagine(
 ) -> None:
     """Fill in `later`: each available offer's value, for each way that the response can bear on it."""
     payoffs, available = payoffs_in(parameters), values_in(parameters, work)[AVAILABLE]
-    size = 9 * payoffs.shape[1]
-    beliefs, copy = table(spare, 0, 9, payoffs.shape[1]), spare[size : size + len(state)]
-    for i in range(len(state)):
-        copy[i] = state[i]
-    families.learn(parameters, copy, response, -1, moment[0], NEVER)
-    confidence = families.forecast(parameters, copy, beliefs[:3])[0]
-    confidence = tilt.situate(parameters, copy, moment, beliefs[:3], confidence, work, beliefs[3:6])
+    situated, beliefs = beliefs_in(parameters, work, SITUATED), table(spare, 0, 3, payoffs.shape[1])
     for offer in range(len(available)):
         rank = tilt.rank_of(parameters, offer)
         for among in range(3):
             no_such = rank == (0 if among == rows.RISKIER else parameters[TRIED] - 1) and among != rows.SAME
             if available[offer] and not no_such:
-                tilt.offered(parameters, offer, among, response, beliefs[3:6], confidence, work, beliefs[6:])
-                later[among, offer] = expected(payoffs, offer, beliefs[6 + HYBRID], moment[0])
+                tilt.offered(parameters, offer, among, response, situated, confidence, work, beliefs)
+                later[among, offer] = expected(payoffs, offer, beliefs[HYBRID], stake)
 
 
 @inline
@@ -102,7 +97,7 @@ def _among(seen: int, rank: int) -> int:
 
 
 @inline
-def look_ahead(parameters: Floats, state: Floats, moment: Moment, work: Floats) -> None:
+def look_ahead(parameters: Floats, stake: float, confidence: float, work: Floats) -> None:
     """Fill in each offer's `learning`, once its beliefs and whether it is available are known."""
     values, ahead = values_in(parameters, work), part(parameters, work, AHEAD_AT)
     offers, responses = payoffs_in(parameters).shape
@@ -115,7 +110,7 @@ def look_ahead(parameters: Floats, state: Floats, moment: Moment, work: Floats) 
         return
     _pick(beliefs_in(parameters, work, SITUATED)[HYBRID], int(parameters[HOSTILE]), picked)
     for i in range(len(picked)):
-        _imagine(parameters, state, moment, int(picked[i]), work, ahead[end:], later[3 * i :])
+        _imagine(parameters, stake, confidence, int(picked[i]), work, ahead[end:], later[3 * i :])
     for offer in range(offers):
         if tilt.rank_of(parameters, offer) >= 0:
             values[LEARNING, offer] = parameters[HORIZON] * _gain(parameters, offer, picked, later, work)

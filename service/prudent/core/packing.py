@@ -58,14 +58,12 @@ def pack(game: Game) -> Packed:
             parameters.add(layout.SLOTS_AT, [recorded.index(name_key(offer)) for offer in offers])
     newcomer = state.whole()
     if context:
-        _add_context(game, context, len(newcomer), head, parameters, work)
+        _add_context(game, context, head, parameters, work)
     shaping = (family, model.shaping, newcomer.tobytes(), list(map(name_key, responses)), recorded)
     return Packed(parameters.whole(), newcomer, shaping, len(work.whole()))
 
 
-def _add_context(
-    game: Game, context: Context, state: int, head: Floats, parameters: _Array, work: _Array
-) -> None:
+def _add_context(game: Game, context: Context, head: Floats, parameters: _Array, work: _Array) -> None:
     offers, responses = game.offers, Names("response", game.responses)
     width, inputs, features = len(responses.names), len(context.inputs), list(context.features)
     recipe: list[float] = []
@@ -78,8 +76,8 @@ def _add_context(
     parameters.add(layout.CONTEXT_AT, trees.build(context.corrections, game.responses))
     nodes = max((len(c.trees.input) for part in context.parts for c in part.values()), default=0)
     sizes = {
-        layout.ROW_AT: 2 * inputs,
-        layout.EFFECTS_AT: inputs,
+        layout.ROW_AT: 2 * (inputs + 1),
+        layout.EFFECTS_AT: inputs + 1,
         layout.SHIFTS_AT: width,
         layout.ROOM_AT: nodes // 3 + 1,
     }
@@ -91,7 +89,7 @@ def _add_context(
         parameters.add(layout.RANKS_AT, [tried.index(offer) if offer in tried else -1 for offer in offers])
         parameters.add(layout.OFFER_PART_AT, trees.build(context.offers.corrections, game.responses))
         sizes[layout.SUMS_AT] = (len(tried) + 1) * (width + 1)
-        sizes[layout.AHEAD_AT] = learning.room(len(offers), width, state)
+        sizes[layout.AHEAD_AT] = learning.room(len(offers), width)
     for at, size in sizes.items():
         work.add(at, np.zeros(size))
 
@@ -108,4 +106,4 @@ def cost(game: Game, state: int) -> float:
         for part in context.parts
     )
     imagined = min(learning.IMAGINED, responses) if context.offers and context.offers.horizon else 0
-    return (total + general) * (1 + imagined) + sum(by_offer) * offers * (1 + 3 * imagined)
+    return total + general + sum(by_offer) * offers * (1 + 3 * imagined)

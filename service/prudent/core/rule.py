@@ -132,7 +132,7 @@ def recommend(
         values[WITHHELD, offer] = withholder(worst[offer], limits)
         values[AVAILABLE, offer] = allowed[offer] and values[WITHHELD, offer] == FREE
     if parameters[HORIZON]:
-        learning.look_ahead(parameters, state, moment, work)
+        learning.look_ahead(parameters, stake, usual, work)
     for offer in range(len(worst)):
         values[SCORE, offer] = values[HYBRID, offer] + values[LEARNING, offer]
     offer, probability = choose(values[SCORE], worst, values[AVAILABLE]), 1.0

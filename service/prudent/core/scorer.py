@@ -13,6 +13,7 @@ from prudent.core.fields import MAX_PAYOFF
 from prudent.core.game import Game, Names
 from prudent.core.jit import Flags, Floats
 from prudent.core.limits import Limits
+from prudent.core.models import facts
 from prudent.core.packing import cost, pack
 from prudent.core.reasons import Reason, Reasons
 from prudent.errors import InvalidError
@@ -228,7 +229,8 @@ class Scorer:
         if not self._reasons:
             return []
         calls.explain(self.parameters, self._state, self._work, offer, terms.stake, *situation[:3])
-        return self._reasons.largest(situation.features)
+        count = self._state.item(int(self.parameters.item(layout.FACTS_AT)) + facts.COUNT)
+        return self._reasons.largest(situation.features, is_new=not count)
 
     def _encode(self, features: Values | None) -> None:
         get, unknown = (features or {}).get, math.nan

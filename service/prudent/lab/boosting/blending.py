@@ -32,7 +32,8 @@ MEMBERS = (
     Member(0, 1, 0.1, {"min_child_weight": 1, "colsample_bynode": 0.8}),  # for sharp rules
 )
 MANY = 15_000  # rows, from which trees take longer steps, as their number is limited
-PULL = 30.0  # of the blend's weights towards the mean of the forests
+USUAL = (0.15, 0.3, 0.45, 0.1)  # the blend's weights before any evidence: the curves', then each forest's
+PULL = 30.0  # of the weights towards those
 FAINT = 0.002  # a mean effect too small for a curve to be worth its walk
 WEIGHED_ROWS = 4000
 
@@ -105,7 +106,7 @@ def blend(problem: Problem, anchor: int, room: Room) -> Blend:
 
 
 def _weigh(problem: Problem, members: Floats, judged: Flags) -> Floats:
-    members, usual = members[judged], np.r_[0, np.full(len(MEMBERS), 1 / len(MEMBERS))]
+    members, usual = members[judged], np.array(USUAL)
 
     def cost(weights: Floats) -> tuple[float, Floats]:
         shifts, apart = members @ weights, weights - usual

@@ -18,7 +18,7 @@ from prudent.lab.inputs import Singles, table
 
 FEWEST_ROWS = 60
 OFFER_NODES = 5000  # looking ahead walks these many times
-FORESIGHT = 0.6  # of the offers that a user has left, as one step ahead overrates what it cannot try again
+FORESIGHT = 0.3  # of the offers that a user has left; more finds no more, and pays for the trees' noise
 
 
 class Fitted(NamedTuple):
@@ -35,9 +35,9 @@ class _Part(NamedTuple):
     sizes: Floats
 
 
-def sample_size(game: Game) -> int:
+def sample_size(game: Game, corrected: int = 0) -> int:
     """The number of observations that one fit gets through in about eight seconds."""
-    corrected = min(len(game.responses), choosing.CORRECTED) if len(game.responses) > 2 else 1
+    corrected = corrected or (min(len(game.responses), choosing.CORRECTED) if len(game.responses) > 2 else 1)
     width = len(game.features or ()) + 7 + 10 * corrected
     return int(5_000_000 / (width * corrected * (2 if game.offer_matters else 1)))
 
@@ -85,10 +85,12 @@ class _Fitter(NamedTuple):
         responses, before, weights = self.history.responses[chosen], logs[chosen], weigh(self.history, chosen)
         after, corrections, sizes = before.copy(), {}, np.zeros(len(self.inputs))
 
+        spare = sample_size(self.game, len(self.corrected)) / len(rows)
+
         def problem(b: int) -> Problem:
             """One response against the rest, as they are corrected so far."""
             log_odds = before[:, b] - logsumexp(np.delete(after, b, axis=1), axis=1)
-            return Problem(self.inputs[:width], rows, responses == b, log_odds, weights, users)
+            return Problem(self.inputs[:width], rows, responses == b, log_odds, weights, users, spare)
 
         for b in self.corrected[1:]:
             after[:, b] = before[:, b] + blending.rough(problem(b))

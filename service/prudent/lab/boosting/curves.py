@@ -72,11 +72,13 @@ class Curves:
             values, width = np.ascontiguousarray(rows[:, shape.place]), len(shape.kinds)
             if shape.basis is None:
                 places = np.nan_to_num(values, nan=width - 1).astype(np.int64)
-                categories.append(sparse.eye_array(width, format="csr")[places])
+                categories.append(sparse.eye_array(width, dtype=np.float32, format="csr")[places])
             else:
                 self._dense[:, at : at + width] = _hats(shape.knots, values) @ shape.basis
             at += width
-        self._sparse = sparse.hstack([sparse.csr_array((len(rows), 0)), *categories], format="csr")
+        self._sparse = sparse.hstack(
+            [sparse.csr_array((len(rows), 0), dtype=np.float32), *categories], format="csr"
+        )
         # An input's unknowns of one kind share a variance, which leans on those of its family.
         given = [parse(input.name)[0] in (Fact.FEATURE, Fact.STAKE, Fact.OFFER) for input in inputs]
         keys = [(2 * kind + given[s.place], s.place) for s in self.shapes for kind in s.kinds]
@@ -125,10 +127,10 @@ class Curves:
         for start in range(0, len(roots), PIECE):
             piece = slice(start, start + PIECE)
             dense = self._dense[piece] * roots[piece, None].astype(np.float32)
-            rest = self._sparse[piece] * roots[piece, None]
+            rest = sparse.diags_array(roots[piece].astype(np.float32), format="csr") @ self._sparse[piece]
             curvature[:width, :width] += dense.T @ dense
             if rest.nnz:
-                curvature[width:, :width] += rest.T.astype(np.float32) @ dense
+                curvature[width:, :width] += rest.T @ dense
                 curvature[width:, width:] += (rest.T @ rest).toarray()
         curvature[:width, width:] = curvature[width:, :width].T
         slope = np.r_[errors.astype(np.float32) @ self._dense, errors @ self._sparse]

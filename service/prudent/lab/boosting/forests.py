@@ -54,7 +54,7 @@ class Grower:
 
     def __init__(self, problem: Problem, held_out: Sequence[Flags]) -> None:
         self._problem, self._held_out = problem, held_out
-        self._fitted = [~part for part in held_out] + [np.ones_like(problem.hits)] * (len(held_out) > 1)
+        self._fitted = [~part for part in held_out] + [np.ones_like(problem.hits)] * (problem.spare >= 2)
         self._training = [
             xgboost.QuantileDMatrix(
                 problem.rows[part], problem.hits[part], weight=problem.weights[part], nthread=1
@@ -89,11 +89,13 @@ class Grower:
                 found, best, least = shifts, rounds, loss
         if not best:
             return Forest(None, 0, found)
-        if len(boosters) > 1:  # more rows bear a few more rounds
+        if len(self._training) > len(boosters):  # more rows bear a few more rounds
             booster = xgboost.train(settings, self._training[-1], round(1.15 * best))
         else:
-            booster, fitted = boosters[0][:best], self._fitted[0]
-            found[fitted] = booster.inplace_predict(problem.rows[fitted], predict_type="margin")
+            booster = boosters[0][:best]
+        if len(boosters) == 1:
+            fitted = self._fitted[0]
+            found[fitted] = boosters[0][:best].inplace_predict(problem.rows[fitted], predict_type="margin")
         sizes = _sizes(booster)
         fitting = int((sizes.cumsum() <= nodes).sum())
         return Forest(booster[:fitting] if fitting else None, int(sizes[:fitting].sum()), found)

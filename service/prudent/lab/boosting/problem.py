@@ -9,7 +9,6 @@ from prudent.core.models import Input
 from prudent.lab.inputs import Singles
 
 FOLDS = 3
-PLENTY = 50_000  # rows; from here on, one part held out judges well enough, and the rest is enough to fit
 
 
 class Problem(NamedTuple):
@@ -19,12 +18,14 @@ class Problem(NamedTuple):
     log_odds: Floats
     weights: Floats
     users: Integers
+    spare: float = FOLDS
+    """How many times over there is time to fit these rows."""
 
     def held_out(self) -> list[Flags]:
         """Parts of the rows that share no user with the rest. With few users, stretches of the rows."""
         users = np.unique(self.users, return_inverse=True)[1]
         groups = users if users.max() >= 2 * FOLDS else np.arange(len(users)) * 30 // len(users)
-        return [groups % 5 == 0] if len(users) >= PLENTY else [groups % FOLDS == i for i in range(FOLDS)]
+        return [groups % 5 == 0] if self.spare < FOLDS else [groups % FOLDS == i for i in range(FOLDS)]
 
     def losses(self, shifts: Floats, among: Flags | slice = slice(None)) -> Floats:
         """Each row's weighted log loss, with these corrections to the log odds."""
