@@ -99,7 +99,8 @@ def context(random, responses, offers=()):
 
     def corrections(count):
         corrected = random.sample(responses, random.randint(1, len(responses)))
-        return {b: correction(random, [0, 1, *range(count)]) for b in corrected}
+        of_offer = [i for i in range(count) if inputs[i]["name"].startswith("offer.")]
+        return {b: correction(random, [0, 1, *range(count), *of_offer * 4]) for b in corrected}
 
     made = {"inputs": inputs, "corrections": corrections(2 + sum(not n.startswith("offer") for n in names))}
     if offers:

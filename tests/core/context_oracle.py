@@ -17,7 +17,7 @@ def share(history, response, keep=1.0):
 
 
 def inputs(game, history, situation, stake, offer, imagined):
-    """Every input that a context could read, by name. None is unknown. `imagined` joins only the record by offer."""
+    """Every input by name, or None if unknown. `imagined` joins only the record by offer."""
     confidence, profile, default = oracle.adaptive_beliefs(game, [seen.response for seen in history])
     times = [seen.offered_at for seen in history if seen.offered_at != NEVER]
 

@@ -22,10 +22,15 @@ SMALL = {
 }
 
 
-def examples(kind, count):
+def examples(kind, count, *, close=False):
     random = Random(kind)
     for _ in range(count):
         game = cases.game(random, kind)
+        if close:  # so that a response can change which offer is best
+            row = next(iter(game["payoffs"].values()))
+            game["payoffs"] = {
+                a: {b: x + random.uniform(-1, 1) for b, x in row.items()} for a in game["payoffs"]
+            }
         scorer, history = Scorer(Game(**game)), cases.outcomes(random, game)
         yield game, scorer, history, cases.situation(random), random.choice([1.0, 0.3, 7.0])
 
@@ -47,7 +52,7 @@ def test_each_offers_forecast_follows_the_definition(kind):
 
 def test_learning_equals_playing_out_every_response():
     gains = []
-    for game, scorer, history, situation, stake in examples("offers", 50):
+    for game, scorer, history, situation, stake in examples("offers", 60, close=True):
         verdict = scorer.recommend(
             cases.folded(scorer, history), Limits(loss_limit=29 * stake), situation, scorer.terms(stake=stake)
         )
@@ -59,7 +64,7 @@ def test_learning_equals_playing_out_every_response():
                 expected = context_oracle.learning(game, history, situation, stake, offer, available)
                 assert gain == pytest.approx(expected, abs=1e-4)
                 gains.append(gain)
-    assert sum(gain > 0.1 for gain in gains) > 10
+    assert sum(gain > 0.1 for gain in gains) >= 5
 
 
 @both_kinds

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 import numpy as np
 
@@ -162,7 +162,7 @@ class Scorer:
             np.fromiter(map(answers.get, responses), np.int64, size), places, amounts, times,
             confidences, chances,
         )  # fmt: skip
-        return cast(list[float], confidences.tolist())
+        return confidences.tolist()
 
     def confidence(self, state: Floats) -> float:
         """With no context."""

@@ -25,15 +25,15 @@ class Member(NamedTuple):
     settings: dict[str, float]
 
 
-GENTLE = {"min_child_weight": 3, "subsample": 0.7, "colsample_bynode": 0.4}
+GENTLE = {"min_child_weight": 6, "subsample": 0.5, "colsample_bynode": 0.2}
 MEMBERS = (
     Member(1, 0, 0.05, GENTLE),
-    Member(0, 0, 0.05, GENTLE),
+    Member(0, 0.5, 0.05, GENTLE),
     Member(0, 1, 0.1, {"min_child_weight": 1, "colsample_bynode": 0.8}),  # for sharp rules
 )
 MANY = 15_000  # rows, from which trees take longer steps, as their number is limited
 USUAL = (0.15, 0.3, 0.45, 0.1)  # the blend's weights before any evidence: the curves', then each forest's
-PULL = 30.0  # of the weights towards those
+PULL = 40.0  # of the weights towards those
 FAINT = 0.002  # a mean effect too small for a curve to be worth its walk
 WEIGHED_ROWS = 4000
 
