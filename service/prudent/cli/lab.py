@@ -52,7 +52,7 @@ def load(
     reading: Reading,
     limit: "Callable[[Game], int] | None" = None,
 ) -> Loaded:
-    """`limit` says how many of the service's observations are enough."""
+    """`limit` says how many observations are enough."""
     from prudent.client import Client
     from prudent.core.game import Game
     from prudent.lab.history import History
@@ -75,6 +75,8 @@ def load(
     if not read.rows:
         raise InvalidError("no_history", f"{file or f'The game {name}'} has no observations to replay")
     history = History(**read.columns)
+    if limit and history.observations > limit(game):  # now, so that the rest is not held in memory
+        history = history.sample(limit(game))
     return Loaded(game, revision, history, read.rows, read.report)
 
 

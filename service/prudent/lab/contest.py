@@ -20,6 +20,7 @@ FOLDS = 3
 FEWEST_USERS = 20
 LATEST = 0.2  # the share of the observations that is the latest period
 CAPPED = 0.01  # the share of the stakes
+LARGE = 100_000
 SINGLE = "single offer"
 
 
@@ -68,13 +69,14 @@ class Contest:
             advance(0.5 / FOLDS)
             return scores
 
-        def on_all(names: Sequence[str]) -> dict[str, Score]:
-            parts = list(in_parallel(partial(held_out, names), range(FOLDS)))
+        def on_all(names: Sequence[str], workers: int | None = None) -> dict[str, Score]:
+            parts = list(in_parallel(partial(held_out, names), range(FOLDS), workers))
             return {name: Score.join([part[name] for part in parts]) for name in parts[0]}
 
         scores = on_all([name for name in CANDIDATES if name != "context"])
         self.base = min(BASES, key=lambda name: scores[name].bits.sum())
-        return scores | on_all(["context"])
+        # Side by side, large fits of trees would take too much memory.
+        return scores | on_all(["context"], 1 if self.history.observations > LARGE else None)
 
     def latest_period(self) -> Period | None:
         """None unless the history has times, and enough users before the period and in it."""
