@@ -28,6 +28,7 @@ BODIES = {
     "decide": {},
     "correct": {"id": "o", "void": True},
     "record_batch": {"observations": []},
+    "record_columns": {"user_id": [], "id": [], "response": []},
     "recommend_batch": {"user_ids": []},
     "put_game": {"payoffs": BANKING_PAYOFFS},
     "put_override": {"offers": [], "reason": "why"},
