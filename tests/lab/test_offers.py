@@ -110,3 +110,14 @@ def test_a_pilot_and_a_tune_come_close_to_the_oracle(population, share):
     agents = {"oracle": SIMULATED["oracle"], "tuned": Agent(game.model)}
     oracle, tuned = experiment.run(population, 300, game=game, agents=agents)
     assert tuned.payoff >= share * oracle.payoff
+
+
+def test_a_thin_offer_is_doubted_in_proportion_to_the_tries_that_it_lacks():
+    def doubted(chance):
+        history = visits(0, [[chance, 0.5 - chance, 0.5]] * 2)
+        judge = Judge(LADDER, history)
+        earned = judge.earnings(history, np.zeros(history.observations, int))
+        return judge.unfounded(earned) / earned.mean
+
+    assert [doubted(0), doubted(0.1)] == [pytest.approx(1), 0]
+    assert 0.1 < doubted(0.008) < 0.8

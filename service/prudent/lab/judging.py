@@ -113,9 +113,12 @@ class Judge:
         }
 
     def unfounded(self, earnings: Earnings) -> float:
-        """How much less there would be per observation, if every thin offer met its worst case."""
-        places = [self._offers.index(offer) for offer in self.thin(earnings)]
-        return float(earnings.support[3, places].clip(min=0).sum() / earnings.mass.sum())
+        """How much less there would be per observation, if thin offers met their worst case where untried."""
+        made, tries, squares, above = earnings.support[
+            :, [self._offers.index(o) for o in self.thin(earnings)]
+        ]
+        founded = np.minimum(tries**2 / squares.clip(min=1) / FEWEST_TRIES, tries / made).clip(max=1)
+        return float((1 - founded) @ above.clip(min=0) / earnings.mass.sum())
 
 
 @loop
