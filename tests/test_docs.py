@@ -72,11 +72,9 @@ def test_every_route_is_documented():
 
 
 def test_every_error_code_is_documented():
+    not_over_http = {"cannot_listen", "cannot_start", "copy_differs", "target_in_use"}
     codes = set(re.findall(r'Error\(\s*"([a-z_]+)",', source("api", "scoring", "core")))
-    assert {code for code in codes if f"`{code}`" not in REFERENCE} == {
-        "cannot_listen",
-        "cannot_start",
-    }  # not sent over HTTP
+    assert {code for code in codes if f"`{code}`" not in REFERENCE} == not_over_http
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
