@@ -145,7 +145,7 @@ def report(label, ratio, bound):
     """Print a ratio beside its target, such as ">= 10"."""
     sign, number = bound.split()
     met = ratio >= float(number) if sign == ">=" else ratio <= float(number)
-    print(f"{label:80}{ratio:8.2f}   target {bound:7}{'' if met else 'MISSED'}", flush=True)
+    print(f"{label:80}{ratio:8.2f}   target {bound:9}{'' if met else 'MISSED'}", flush=True)
 
 
 @contextmanager

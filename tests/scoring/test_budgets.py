@@ -181,3 +181,14 @@ def test_a_changed_budget_keeps_its_draws_and_a_new_one_starts_full(database_url
         assert await left(service, name) == {"all": 300}  # u never drew on this one
 
     play(database_url, scenario)
+
+
+def test_replicas_that_each_see_room_do_not_both_take_it(with_replica):
+    async def scenario(replicas, name, _):
+        await replicas[0].put_game(name, game(budgets={"all": {"amount": 150}}))
+        await asyncio.gather(*(replica.record_batch(name, trust(["warm"], 1)) for replica in replicas))
+        asks = (r.decide(name, f"u{n}", NewDecision(offers=["risky"])) for n, r in enumerate(replicas))
+        assert {decided.decision.offer for decided, _ in await asyncio.gather(*asks)} == {"risky", None}
+        assert await left(replicas[0], name) == {"all": 50}
+
+    with_replica(scenario, seeds=10)

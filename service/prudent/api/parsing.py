@@ -4,7 +4,6 @@ Parsed JSON takes far more memory than its text, and nothing else runs while it 
 countless tiny values is refused unparsed, and a long batch is parsed a few rows at a time.
 """
 
-import asyncio
 import re
 from collections.abc import Iterator
 from typing import Any
@@ -14,6 +13,7 @@ from msgspec import Raw
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from prudent.errors import InvalidError, from_validation
+from prudent.pace import give_way
 from prudent.schemas.values import MAX_ROWS
 
 MAX_VALUES_AT_ONCE = 12 * MAX_ROWS
@@ -54,7 +54,7 @@ class BodyParser:
             long = {}
             for name, text in small.items():
                 if len(text) > PART_BYTES and memoryview(text)[0] in b"[{":
-                    await asyncio.sleep(0)
+                    await give_way()
                     long[name] = rows = _rows.decode(text)
                     if len(rows) > MAX_ROWS:
                         raise InvalidError(
@@ -72,7 +72,7 @@ class BodyParser:
 
     async def _add_rows(self, into: Any, name: str, rows: Any, small: dict[str, Any]) -> None:
         for part in _parts(rows):
-            await asyncio.sleep(0)
+            await give_way()
             try:
                 parsed = getattr(await self._at_once(msgspec.json.encode(small | {name: part})), name)
             except InvalidError as fault:
@@ -125,7 +125,7 @@ async def _has_more_values(text: bytes | bytearray, limit: int) -> bool:
         if count > limit or strings > 2 * limit:
             return True
         if strings % 2000 == 0:
-            await asyncio.sleep(0)
+            await give_way()
     return count + await _count_values(text[position:]) > limit
 
 
@@ -133,5 +133,5 @@ async def _count_values(text: bytes | bytearray) -> int:
     count = 0
     for start in range(0, len(text), 2**20):
         count += len(text[start : start + 2**20].translate(None, _NOT_MARKS))
-        await asyncio.sleep(0)
+        await give_way()
     return count

@@ -23,27 +23,36 @@ class QueryParser:
         }
         self._lists = {name for name, shape in shapes.items() if shape is list}
         self.dicts = {name for name, shape in shapes.items() if shape is dict}
+        self._places: dict[str, tuple[str, str | None]] = {}
         required = any(field.is_required() for field in model.model_fields.values())
         self._empty = None if required else model()
 
     def parse(self, query: bytes) -> Any:
         if not query and self._empty is not None:
             return self._empty
-        fields: dict[str, Any] = {}
+        fields: dict[str, Any] = {field: {} for field in self.dicts}
         for name, _, value in _pairs(query):
-            field, _, key = name.partition("[")
-            if name in self._lists:
+            field, key = self._places.get(name) or self._place(name)
+            if key is not None:
+                first = fields[field].setdefault(key, value)
+            elif name in self._lists:
                 fields.setdefault(name, []).append(value)
                 continue
-            if field not in self.dicts:
-                first = fields.setdefault(name, value)
-            elif key.endswith("]"):
-                first = fields.setdefault(field, {}).setdefault(key[:-1], value)
             else:
-                raise InvalidError("invalid_field", f"Send each as {field}[NAME]=VALUE", field=field)
+                first = fields.setdefault(name, value)
             if first != value:
                 raise InvalidError("invalid_field", f"{quoted(name)} is given twice", field=field[:80])
         return self._validate(fields)
+
+    def _place(self, name: str) -> tuple[str, str | None]:
+        """The field that a name belongs to, and its key if that is a dict. Callers repeat their names."""
+        field, _, key = name.partition("[")
+        if field in self.dicts and not key.endswith("]"):
+            raise InvalidError("invalid_field", f"Send each as {field}[NAME]=VALUE", field=field)
+        place = (field, key[:-1]) if field in self.dicts else (name, None)
+        if len(self._places) < MAX_PARAMETERS and len(name) < 200:
+            self._places[name] = place
+        return place
 
 
 def _pairs(query: bytes) -> list[tuple[str, str, str]]:

@@ -1,6 +1,5 @@
 """Replies as bytes: JSON, and problem details for errors."""
 
-import asyncio
 from collections.abc import AsyncIterator, Sequence
 from http import HTTPStatus
 from typing import Any, NamedTuple
@@ -9,6 +8,7 @@ import orjson
 from pydantic import BaseModel
 
 from prudent.errors import PrudentError
+from prudent.pace import give_way
 from prudent.schemas.replies import Page, Problem
 
 Header = tuple[bytes, bytes]
@@ -41,7 +41,7 @@ async def _in_parts(page: Page[Any]) -> AsyncIterator[bytes]:
         text = orjson.dumps(items, _model_fields, orjson.OPT_UTC_Z)[1:-1]
         yield (b"," if start else b'{"items":[') + text
         start, count = start + count, max(1, min(4 * count, count * PART_BYTES // len(text)))
-        await asyncio.sleep(0)
+        await give_way()
     yield b'],"next_cursor":%s}' % orjson.dumps(page.next_cursor)
 
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from datetime import date
 
 from prudent.core.fields import DAY
+from prudent.pace import Pace
 from prudent.scoring.engine.live import LiveGame
-from prudent.scoring.engine.pace import Pace
 from prudent.scoring.reads.reports import open_exposure, tidy, to_day
 from prudent.store import revisions, totals
 from prudent.store.backends.session import Session

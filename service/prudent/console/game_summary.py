@@ -6,10 +6,10 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from prudent.console.timeline import confidence_in
+from prudent.pace import Pace
 from prudent.scoring.engine import advice
 from prudent.scoring.engine.folds import Folds
 from prudent.scoring.engine.live import LiveGame
-from prudent.scoring.engine.pace import Pace
 from prudent.scoring.engine.reader import bring_up_to_date
 from prudent.store import population, profiles
 from prudent.store.backends.session import Session

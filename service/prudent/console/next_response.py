@@ -3,12 +3,12 @@
 from dataclasses import dataclass, replace
 
 from prudent.errors import PrudentError
+from prudent.pace import Pace
 from prudent.schemas.replies import Decision, Recorded
 from prudent.schemas.requests import NewObservation
 from prudent.scoring.engine import presenting
 from prudent.scoring.engine.ledger import Ledger
 from prudent.scoring.engine.live import LiveGame
-from prudent.scoring.engine.pace import Pace
 from prudent.scoring.writes.record import record
 from prudent.store import decisions, user_record
 from prudent.store.rows import DecisionRow, Profile

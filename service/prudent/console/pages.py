@@ -1,6 +1,5 @@
 """The pages: what each reads, and the template that shows it."""
 
-import asyncio
 import re
 from contextlib import suppress
 from functools import partial
@@ -21,6 +20,7 @@ from prudent.console.rationing import BRIEF, Rations
 from prudent.console.rendering import render
 from prudent.console.user_summary import View
 from prudent.errors import NotFoundError, PrudentError
+from prudent.pace import give_way
 from prudent.scoring.engine.catalog import Caller
 from prudent.scoring.engine.live import LiveGame
 from prudent.scoring.reads import events
@@ -109,7 +109,7 @@ class Pages:
             spans.append([step for step, _ in found.page])
         drawn = []
         for stretches in spans:
-            await asyncio.sleep(0)
+            await give_way()
             drawn.append(timeline_chart.draw(stretches, found.game.scorer, found.loss_limit))
         return await render(
             "user.html", live=found.game, user_id=user_id, user=found, timelines=drawn, view=view

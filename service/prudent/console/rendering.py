@@ -10,7 +10,7 @@ import jinja2
 
 from prudent import explain
 from prudent.console import earnings, formats, model_words, tables, timeline, user_summary
-from prudent.scoring.engine.pace import Pace
+from prudent.pace import Pace
 from prudent.store import population
 from prudent.store.rows import to_time
 

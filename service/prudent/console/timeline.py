@@ -14,9 +14,9 @@ from prudent.core import evidence
 from prudent.core.fields import NEVER
 from prudent.core.limits import Limits
 from prudent.core.scorer import Scorer
+from prudent.pace import Pace
 from prudent.scoring.engine.folds import TRAIL_BYTES, Bookmark, Folds
 from prudent.scoring.engine.live import LiveGame
-from prudent.scoring.engine.pace import Pace
 from prudent.store import user_record
 from prudent.store.backends.session import Session
 from prudent.store.rows import START, Position, Profile

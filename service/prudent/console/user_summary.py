@@ -1,6 +1,5 @@
 """All that the console shows of one user, read at one moment."""
 
-import asyncio
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, NamedTuple
@@ -14,12 +13,12 @@ from prudent.core.features import Values
 from prudent.core.fields import FOREVER, NEVER
 from prudent.core.game import Game
 from prudent.errors import InvalidError, NotFoundError, quoted
+from prudent.pace import Pace, give_way
 from prudent.schemas.replies import DecisionItem, Observation, Override, Recommendation, Replaced
 from prudent.scoring.engine import advice, presenting
 from prudent.scoring.engine.folds import Folds
 from prudent.scoring.engine.ledger import Ledger
 from prudent.scoring.engine.live import LiveGame
-from prudent.scoring.engine.pace import Pace
 from prudent.scoring.engine.reader import bring_up_to_date
 from prudent.store import log, profiles, user_record
 from prudent.store.backends.session import Session
@@ -185,7 +184,7 @@ async def _corrections(session: Session, user: UserKey, whole: list[Stretch], nu
         latest += changes
         if len(latest) > 2 * wanted:
             latest = sorted(latest, key=_when)[-wanted:]
-        await asyncio.sleep(0)
+        await give_way()
     page: Paged[Change] = Paged.of_total(total, LISTED, number)
     page.items = sorted(latest, key=_when)[::-1][(page.number - 1) * LISTED : wanted]
     return page

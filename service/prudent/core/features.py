@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping
-from contextlib import suppress
 from typing import Any, Literal
 
 from prudent.errors import InvalidError, quoted
@@ -18,6 +17,8 @@ RESERVED = frozenset(
     "user_id id response offer payoff stake probability learn_only observed_at offered_at recorded_at".split()  # noqa: SIM905
 )
 
+_NUMBERS = (float, int)
+_NUMBER = "a number of up to 1e30 in size"
 _TEXT = re.compile(rf"[^\x00-\x1f\x7f-\x9f\ud800-\udfff]{{1,{MAX_TEXT}}}")
 
 
@@ -46,10 +47,12 @@ def check(
             continue
         if kind == "number":
             if as_text:
-                with suppress(ValueError):
+                try:
                     value = float(value)
-            if type(value) not in (float, int) or not -MAX_NUMBER <= value <= MAX_NUMBER:
-                raise _wrong(name, "a number of up to 1e30 in size")
+                except ValueError:
+                    raise _wrong(name, _NUMBER) from None
+            if type(value) not in _NUMBERS or not -MAX_NUMBER <= value <= MAX_NUMBER:
+                raise _wrong(name, _NUMBER)
             values[name] = float(value)
         else:
             if kind == "id" and type(value) is int:

@@ -54,7 +54,7 @@ class Tuning:
 def sample_size(game: Game) -> int:
     """The most observations that `tune` looks at."""
     looking_ahead = 1 + len(game.offers) if game.offer_matters else 1
-    return affordable(game, COMPARE_SAMPLE * 8 // (8 * looking_ahead + len(game.features or ())))
+    return affordable(game, COMPARE_SAMPLE * 5 // (5 * looking_ahead + len(game.features or ())))
 
 
 def tune(

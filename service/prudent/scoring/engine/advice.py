@@ -39,12 +39,12 @@ def situation(game: LiveGame, profile: Profile, now: int, features: Values | Non
     return Situation(now, profile.open_decisions, profile.last_decided_at, features)
 
 
-def may_draw(game: LiveGame, profile: Profile, terms: Terms | None) -> bool:
-    """Whether the budgets need a look. A user whose balance covers every offer draws nothing."""
+def most_drawn(game: LiveGame, profile: Profile, terms: Terms | None) -> float:
+    """A bound on what an offer can draw. It is 0 if the user's balance covers them all."""
     if not game.budgets:
-        return False
+        return 0.0
     worst = float((terms or game.scorer).worst[0])  # the riskiest offer comes first
-    return worst < 0 and profile.balance - profile.exposure + worst < 0
+    return -worst if worst < 0 and profile.balance - profile.exposure + worst < 0 else 0.0
 
 
 def loss_limit(game: LiveGame, profile: Profile, now: int) -> float:

@@ -8,8 +8,8 @@ from typing import Any, Protocol
 
 from prudent.core import evidence
 from prudent.core.scorer import Scorer
+from prudent.pace import Pace
 from prudent.scoring.engine.live import LiveGame
-from prudent.scoring.engine.pace import Pace
 from prudent.store import log
 from prudent.store.backends.session import Session
 from prudent.store.rows import END, START, Position, Profile

@@ -8,10 +8,10 @@ from operator import attrgetter, itemgetter
 from prudent.core import evidence
 from prudent.core.fields import NEVER
 from prudent.core.scorer import Scorer
+from prudent.pace import slices
 from prudent.scoring.engine import advice
 from prudent.scoring.engine.folds import Folds
 from prudent.scoring.engine.live import LiveGame
-from prudent.scoring.engine.pace import slices
 from prudent.store import decisions, erasures, log, profiles
 from prudent.store.backends.session import Session
 from prudent.store.rows import START, DecisionRow, ObservationRow, Position, Profile, RowKey, UserKey, clock

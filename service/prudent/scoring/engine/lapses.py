@@ -2,11 +2,11 @@
 
 from prudent.core.fields import MAX_PAYOFF, NEVER
 from prudent.core.game import Booking
+from prudent.pace import Pace
 from prudent.schemas.replies import LAPSE
 from prudent.scoring.engine import presenting
 from prudent.scoring.engine.ledger import Ledger
 from prudent.scoring.engine.live import LiveGame
-from prudent.scoring.engine.pace import Pace
 from prudent.store import decisions
 from prudent.store.rows import DecisionRow, ObservationRow, Profile
 

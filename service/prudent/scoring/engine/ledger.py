@@ -61,14 +61,16 @@ class Ledger(Holdings):
     async def recommend(
         self, game: LiveGame, user_id: str, question: advice.Question = advice.PLAIN, *, binding: bool = False
     ) -> tuple[Recommendation, float]:
-        """With the chance that the offer had. A `binding` one holds the budgets that it could draw on."""
+        """With the chance that the offer had. A `binding` one can count on the budgets that it sees."""
         key = game.id, user_id
         if key in self._unfolded:
             await self.refold()
         profile, budgets = self.profiles[key], None
-        if advice.may_draw(game, profile, question.terms):
-            if binding:
-                await self.purse.hold(self._foreseen_buckets(), self.now)
+        if (most := advice.most_drawn(game, profile, question.terms)) and binding:
+            budgets = await self.purse.levels_to_draw_on(
+                game, question.features, self.now, most, self._foreseen_buckets
+            )
+        elif most:
             budgets = await self.purse.levels(game, question.features, self.now)
         advised = advice.recommend(game, profile, self.now, question, budgets)
         given = advised[0]
@@ -181,7 +183,7 @@ class Ledger(Holdings):
         """What follows from a change in a user's balance or exposure."""
         self.touch(profile)
         if game.budgets:
-            self.purse.follow(game, profile, before, row.features, self.now)
+            self.purse.follow(game, profile, before, row.features, self.now, decided=type(row) is DecisionRow)
         if profile.balance < before[0] and profile.balance < 0:
             limit = advice.loss_limit(game, profile, self.now)
             if profile.balance < -limit <= before[0]:

@@ -1,11 +1,12 @@
 """A transaction's dealings with the budgets.
 
-Budgets are shared between users, so their rows are held as late and as seldom as can be. An outcome is
-never refused, so what it draws is only noted until the end. A decision that could draw holds them sooner.
+Budgets are shared between users, so their rows are held as late and as seldom as can be. Draws are only
+noted until the end, unless a decision finds a budget running low. If others have meanwhile taken what a
+decision counted on, the transaction starts again.
 """
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import orjson
 
@@ -15,18 +16,23 @@ from prudent.core.limits import refilled, shortfall
 from prudent.scoring.engine import presenting
 from prudent.scoring.engine.live import LiveGame
 from prudent.store import budgets, events
-from prudent.store.backends.session import Session
+from prudent.store.backends.session import Session, TransientError
 from prudent.store.rows import Bucket, BucketKey, EventRow, Profile
 
-# Amounts are rounded to this many decimals, so that what is given back cancels what was drawn.
-PLACES = 9
+# A decision that would leave this share of a budget need not hold it.
+ROOM = 0.25
 # A user's older draws are forgotten, and so never given back.
 DRAWS_KEPT = 256
 
 
+def _neat(amount: float) -> float:
+    """To nine decimals, so that what is given back cancels what was drawn."""
+    return round(amount * 1e9) / 1e9 if -1e6 < amount < 1e6 else round(amount, 9)
+
+
 def left(budget: Budget, bucket: Bucket | None, now: int) -> float:
     """Below zero if outcomes have overdrawn it."""
-    return round(budget.amount - (0.0 if bucket is None else _used(budget, bucket, now)), PLACES)
+    return _neat(budget.amount - (0.0 if bucket is None else _used(budget, bucket, now)))
 
 
 def _used(budget: Budget, bucket: Bucket, now: int) -> float:
@@ -51,16 +57,26 @@ class Purse:
         self._session = session
         self._games = games
         self._buckets: dict[BucketKey, Bucket] = {}
-        self._moves: dict[BucketKey, list[float]] = {}
+        self._moves: dict[
+            BucketKey, list[tuple[float, bool]]
+        ] = {}  # each change, and whether it counted on room
         self._refused: dict[BucketKey, str | None] = {}  # with the actor
-        self._held = False
+        self._held = self._looked = False
+        self.contested = False  # whether other transactions can run beside this one
 
     def follow(
-        self, game: LiveGame, profile: Profile, before: tuple[float, float], features: str | None, now: int
+        self,
+        game: LiveGame,
+        profile: Profile,
+        before: tuple[float, float],
+        features: str | None,
+        now: int,
+        *,
+        decided: bool,
     ) -> None:
         """Draw or give back as much as the user's shortfall has moved since this balance and exposure."""
         owed = shortfall(profile.balance, profile.exposure)
-        rise = round(round(owed, PLACES) - round(shortfall(*before), PLACES), PLACES)
+        rise = _neat(_neat(owed) - _neat(shortfall(*before)))
         if not rise or (rise < 0 and not profile.draws):
             return
         draws, own = draws_of(game, profile), keys_of(game, presenting.features(features))
@@ -69,25 +85,38 @@ class Purse:
             changes, due = {}, dict.fromkeys(game.budgets, -rise if owed else math.inf)
             for key in sorted(draws, key=lambda key: key not in own):
                 if back := min(draws[key], due[key[1]]):
-                    changes[key], due[key[1]] = -back, round(due[key[1]] - back, PLACES)
+                    changes[key], due[key[1]] = -back, _neat(due[key[1]] - back)
         for key, change in changes.items():
-            if amount := round(draws.pop(key, 0.0) + change, PLACES):
+            if amount := _neat(draws.pop(key, 0.0) + change):
                 draws[key] = amount
-            self._moves.setdefault(key, []).append(change)
+            self._moves.setdefault(key, []).append((change, decided and change > 0 and not self._held))
             if key in self._buckets:
                 self._move(self._buckets[key], change, now)
         kept = [[name, game.budgets_since[name], value, n] for (_, name, value), n in draws.items()]
         profile.draws = orjson.dumps(kept[-DRAWS_KEPT:]).decode() if kept else None
 
-    async def hold(self, foreseen: Iterable[BucketKey], now: int) -> None:
-        """Keep other transactions off every bucket that this one may touch, taken together in one order."""
-        if not self._held:
-            await self._load(foreseen, now, hold=True)
-
     async def levels(self, game: LiveGame, features: Values | None, now: int) -> dict[str, float]:
         """What is left in each budget that applies."""
         await self._load(keys := keys_of(game, features), now, hold=False)
         return {key[1]: left(game.budgets[key[1]], self._buckets[key], now) for key in keys}
+
+    async def levels_to_draw_on(
+        self,
+        game: LiveGame,
+        features: Values | None,
+        now: int,
+        most: float,
+        foreseen: Callable[[], Iterable[BucketKey]],
+    ) -> dict[str, float]:
+        """The same for a decision. `foreseen` gives every bucket that the transaction may touch."""
+        if not self._looked:
+            self._looked = True
+            await self._load(foreseen(), now, hold=not self.contested)
+        levels = await self.levels(game, features, now)
+        if self._held or all(levels[name] - most >= ROOM * game.budgets[name].amount for name in levels):
+            return levels
+        await self._load(foreseen(), now, hold=True)  # all together, so that they are taken in one order
+        return await self.levels(game, features, now)
 
     def note_refusal(self, game: LiveGame, name: str, features: Values | None, actor: str | None) -> None:
         self._refused[game.id, name, game.buckets(features)[name]] = actor
@@ -122,11 +151,15 @@ class Purse:
         for bucket in await (budgets.lock if self._held else budgets.find)(self._session, list(missing)):
             missing[bucket.game_id, bucket.name, bucket.value] = bucket
         for key, bucket in missing.items():
-            for change in self._moves.get(key, ()):
+            for change, counted_on_room in self._moves.get(key, ()):
                 self._move(bucket, change, now)
+                if counted_on_room and bucket.used > self._games[key[0]].budgets[key[1]].amount:
+                    raise TransientError(
+                        "overloaded", "Other decisions drew on the budget at the same moment"
+                    )
         self._buckets |= missing
 
     def _move(self, bucket: Bucket, change: float, now: int) -> None:
         used = _used(self._games[bucket.game_id].budgets[bucket.name], bucket, now)
         # Another replica's clock may be ahead, and no stretch of time may refill twice.
-        bucket.used, bucket.updated_at = max(0.0, round(used + change, PLACES)), max(now, bucket.updated_at)
+        bucket.used, bucket.updated_at = max(0.0, _neat(used + change)), max(now, bucket.updated_at)

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from prudent.core import features
 from prudent.errors import InvalidError, PrudentError, UnavailableError
+from prudent.pace import Pace
 from prudent.scoring.engine import lapses
 from prudent.scoring.engine.batcher import BATCH_ROWS
 from prudent.scoring.engine.catalog import SYSTEM, Caller, Catalog, Games
@@ -14,7 +15,6 @@ from prudent.scoring.engine.folds import Folds
 from prudent.scoring.engine.ledger import ColdLogError, Ledger
 from prudent.scoring.engine.live import LiveGame
 from prudent.scoring.engine.nodes import NodeBatcher
-from prudent.scoring.engine.pace import Pace
 from prudent.scoring.engine.purse import keys_of
 from prudent.store import profiles
 from prudent.store.backends.database import Database
@@ -99,6 +99,7 @@ class Writer:
     async def _apply(self, session: Session, writes: list[_Write]) -> list[Any]:
         games = await self._catalog.current(session)
         ledger = Ledger(session, {}, self._folds)
+        ledger.purse.contested = self._stripes > 1
         users: set[UserKey] = set()
         ids: set[RowKey] = set()
         results: list[Any] = []

@@ -16,7 +16,7 @@ from prudent.store.backends.session import Row, Session
 from prudent.store.rows import START, UNKNOWN
 
 # Rows read and encoded at a time, in about a millisecond. Other requests run in between.
-STEP = 500
+STEP = 300
 FEWEST_SAMPLED = 200  # users, however long their logs are
 ROW_BYTES = 200
 

@@ -8,9 +8,9 @@ from typing import Any, TypeVar
 import orjson
 
 from prudent.errors import InvalidError
+from prudent.pace import Pace
 from prudent.schemas.replies import Page
 from prudent.schemas.values import check_id
-from prudent.scoring.engine.pace import Pace
 
 R = TypeVar("R")
 T = TypeVar("T")

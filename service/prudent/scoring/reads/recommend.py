@@ -4,13 +4,13 @@ from collections.abc import AsyncIterator, Sequence
 
 from prudent.core import features
 from prudent.errors import InvalidError, quoted
+from prudent.pace import Pace
 from prudent.schemas.replies import Recommendation
 from prudent.schemas.requests import ChoiceQuery, RecommendationBatch
 from prudent.scoring.engine import advice, purse
 from prudent.scoring.engine.advice import Question
 from prudent.scoring.engine.catalog import Caller
 from prudent.scoring.engine.live import LiveGame
-from prudent.scoring.engine.pace import Pace
 from prudent.scoring.engine.reader import Reader
 from prudent.store.rows import Profile, clock
 
@@ -62,7 +62,7 @@ async def _levels(
 ) -> list[dict[str, float]]:
     """For each user, what is left in the budgets that they could draw on."""
     wanted = [
-        purse.keys_of(game, question.features) if advice.may_draw(game, profile, question.terms) else []
+        purse.keys_of(game, question.features) if advice.most_drawn(game, profile, question.terms) else []
         for profile, question in zip(found, questions, strict=True)
     ]
     keys = [key for own in wanted for key in own]

@@ -18,6 +18,7 @@ from pydantic import TypeAdapter, ValidationError
 from prudent.core import evidence, features, money
 from prudent.core.fields import DAY, Name
 from prudent.errors import InvalidError, PrudentError, from_validation
+from prudent.pace import Pace, slices
 from prudent.schemas.bulk_log import NewColumns, as_observation
 from prudent.schemas.replies import BatchCounts
 from prudent.schemas.values import check_user_id
@@ -25,7 +26,6 @@ from prudent.scoring.engine import advice
 from prudent.scoring.engine.catalog import SYSTEM, Caller
 from prudent.scoring.engine.ledger import Ledger
 from prudent.scoring.engine.live import LiveGame
-from prudent.scoring.engine.pace import Pace, slices
 from prudent.scoring.engine.writer import Writer
 from prudent.scoring.writes import record
 from prudent.scoring.writes.identities import refuse_broken

@@ -9,6 +9,7 @@ from prudent.core import features
 from prudent.core.features import Values
 from prudent.core.fields import MAX_PAYOFF
 from prudent.errors import ConflictError, InvalidError, PrudentError, quoted
+from prudent.pace import Pace
 from prudent.schemas import repeats
 from prudent.schemas.replies import BatchCounts, Recorded
 from prudent.schemas.requests import NewObservation, UserObservation
@@ -16,7 +17,6 @@ from prudent.schemas.values import MAX_AHEAD
 from prudent.scoring.engine import presenting
 from prudent.scoring.engine.ledger import Ledger
 from prudent.scoring.engine.live import LiveGame
-from prudent.scoring.engine.pace import Pace
 from prudent.scoring.writes.correct import with_correction
 from prudent.scoring.writes.identities import new_id, refuse_broken, refuse_erased
 from prudent.store.rows import UNKNOWN, DecisionRow, ObservationRow, Profile, RowKey, to_micros

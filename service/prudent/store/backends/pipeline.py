@@ -16,6 +16,7 @@ from psycopg.adapt import PyFormat, Transformer
 from psycopg.pq import ExecStatus, Format, TransactionStatus
 from psycopg.types.numeric import Int8BinaryDumper
 
+from prudent.pace import give_way
 from prudent.store.backends.session import CHUNK, Row, Statement
 
 MOST_PREPARED = 500
@@ -56,7 +57,7 @@ class Pipeline:
             self._keep.append(keep_rows)
             if len(statement.parameters) >= BULK:
                 await self._sync()
-                await asyncio.sleep(0)
+                await give_way()
 
     async def ask(self, statements: Sequence[Statement]) -> list[Row]:
         """The rows of these statements, once they and all before them are done."""
@@ -131,7 +132,7 @@ class Pipeline:
                 self._values.set_pgresult(result)
                 self._rows += self._values.load_rows(0, result.ntuples, tuple)
                 if result.ntuples >= CHUNK:
-                    await asyncio.sleep(0)  # bulk work gives way to other requests
+                    await give_way()  # bulk work gives way to other requests
 
     async def _wait(self) -> None:
         if not self._watching:

@@ -19,6 +19,7 @@ import sqlalchemy as sa
 from sqlalchemy.dialects import sqlite
 
 from prudent.errors import InvalidError, UnavailableError
+from prudent.pace import give_way
 from prudent.store.backends.session import CHUNK, Lookup, Row, Session, Statement
 from prudent.store.backends.turns import POLL_SECONDS, Turn
 
@@ -181,7 +182,7 @@ class SQLiteSession(Session):
         for statement in statements:
             rows += (found := await self._read(statement))
             if max(len(found), len(statement.parameters)) >= CHUNK:
-                await asyncio.sleep(0)
+                await give_way()
         return rows
 
     async def _read(self, statement: Statement) -> list[Row]:

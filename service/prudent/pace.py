@@ -8,6 +8,17 @@ from typing import TypeVar
 T = TypeVar("T")
 
 SLICE_SECONDS = 0.001
+# The turns of the event loop that a read takes, from its first byte to its reply.
+TURNS = 5
+
+
+async def give_way() -> None:
+    """Long enough for a request that is waiting to be answered, unless others keep the loop busy."""
+    until = perf_counter() + SLICE_SECONDS / 2
+    for _ in range(TURNS):
+        await asyncio.sleep(0)
+        if perf_counter() > until:
+            break
 
 
 class Pace:
@@ -23,7 +34,7 @@ class Pace:
         return perf_counter() > self._until
 
     async def rest(self) -> None:
-        await asyncio.sleep(0)
+        await give_way()
         self._until = perf_counter() + SLICE_SECONDS
 
 
