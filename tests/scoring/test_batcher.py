@@ -114,3 +114,24 @@ def test_a_job_that_waits_for_its_key_holds_up_no_other():
         assert await third == "after it"
 
     asyncio.run(run())
+
+
+def test_small_jobs_pass_bulk_ones():
+    async def run():
+        stuck = asyncio.Event()
+
+        async def serve(jobs):
+            if "bulk" in jobs:
+                await stuck.wait()
+            return jobs
+
+        batcher = Batcher(serve, limit=10, patience=60, width=2)
+        replies = [
+            batcher.submit(job, rows) for job, rows in [("bulk", CROWD), ("small", 1), ("bulk", CROWD)]
+        ]
+        assert await replies[1] == "small"
+        assert await batcher.submit("later") == "later"
+        stuck.set()
+        assert await asyncio.gather(*replies) == ["bulk", "small", "bulk"]
+
+    asyncio.run(run())

@@ -15,8 +15,9 @@ Result = TypeVar("Result")
 BATCH_ROWS = 2 * MAX_ROWS  # more would share pages better, but hold the locks for seconds
 QUEUED_ROWS = 7 * MAX_ROWS
 SMALL_BATCH = 16  # requests; not worth splitting
-# No batch starts beside this many rows: bulk work would double its memory, and gain nothing.
+# No bulk job starts beside this many rows: it would double the memory, and gain nothing.
 CROWD = 1000
+BULK = 100  # rows of one job
 
 
 class _Waiter(NamedTuple, Generic[Job, Result]):
@@ -84,7 +85,7 @@ class Batcher(Generic[Job, Result]):
     async def _run(self) -> None:
         batch: list[_Waiter[Job, Result]] = []
         try:
-            while self._rows_in_service < CROWD and (batch := self._take(returning=len(batch))):
+            while batch := self._take(returning=len(batch)):
                 rows = sum(waiter.rows for waiter in batch)
                 keys = {key for waiter in batch for key in waiter.keys}
                 self._rows_in_service += rows
@@ -104,13 +105,17 @@ class Batcher(Generic[Job, Result]):
         rows = 0
         # A job that must wait for a key is passed over, with all later ones that share any of its keys.
         busy, passed = set(self._keys_in_service), []
-        while self._queue and rows < BATCH_ROWS and len(batch) < most:
-            if busy and not busy.isdisjoint(self._queue[0].keys):
+        crowded = self._rows_in_service >= CROWD
+        # Where batches run side by side, small jobs keep out of bulk ones, and so need not wait for them.
+        bulk = False if crowded else None
+        while self._queue and rows < (CROWD if crowded else BATCH_ROWS) and len(batch) < most:
+            is_bulk = self._width > 1 and self._queue[0].rows >= BULK
+            if bulk is (not is_bulk) or (busy and not busy.isdisjoint(self._queue[0].keys)):
                 passed.append(self._queue.popleft())
                 busy.update(passed[-1].keys)
             else:
                 batch.append(self._pop())
-                rows += batch[-1].rows
+                rows, bulk = rows + batch[-1].rows, is_bulk
         self._queue.extendleft(reversed(passed))
         return batch
 
