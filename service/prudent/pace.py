@@ -1,6 +1,7 @@
-"""Giving way to other requests during bulk work."""
+"""Keeping pauses short: bulk work gives way to other requests, and the collector runs seldom."""
 
 import asyncio
+import gc
 from collections.abc import AsyncIterator, Sequence
 from time import perf_counter
 from typing import TypeVar
@@ -10,6 +11,12 @@ T = TypeVar("T")
 SLICE_SECONDS = 0.001
 # The turns of the event loop that a read takes, from its first byte to its reply.
 TURNS = 5
+
+
+def calm_collector() -> None:
+    """Start-up's objects live for good, and collections that walk them are what makes slow requests slow."""
+    gc.freeze()
+    gc.set_threshold(50_000, 20, 20)
 
 
 async def give_way() -> None:

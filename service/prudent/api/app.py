@@ -1,7 +1,6 @@
 """Putting a worker together."""
 
 import asyncio
-import gc
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 
@@ -24,6 +23,7 @@ from prudent.api.routes import (
 )
 from prudent.api.warm_up import warm_up
 from prudent.errors import UnavailableError
+from prudent.pace import calm_collector
 from prudent.scoring.service import Service
 from prudent.settings import Settings
 
@@ -55,9 +55,7 @@ async def running(settings: Settings) -> AsyncIterator[Gate]:
     warm_up()
     with suppress(UnavailableError):
         await service.games()
-    # Start-up's objects live for good, and collections that walk them are what makes slow requests slow.
-    gc.freeze()
-    gc.set_threshold(50_000, 20, 20)
+    calm_collector()
     tasks = [
         asyncio.create_task(work) for work in (service.refresher.run(), _watch(service), _share_metrics())
     ]

@@ -152,12 +152,14 @@ def _with_service(database_url: str | None, work: Callable[["Service"], Awaitabl
     import asyncio
 
     from prudent.api import logs
+    from prudent.pace import calm_collector
     from prudent.scoring.service import Service
     from prudent.store.schema import require_current
 
     settings, backend = _open(database_url)
     logs.configure(settings.log_format)
     require_current(backend)
+    calm_collector()
 
     async def run() -> T:
         service = Service(settings)
