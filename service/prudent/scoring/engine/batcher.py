@@ -104,15 +104,18 @@ class Batcher(Generic[Job, Result]):
         batch: list[_Waiter[Job, Result]] = []
         rows = 0
         # A job that must wait for a key is passed over, with all later ones that share any of its keys.
-        busy, passed = set(self._keys_in_service), []
+        passed: list[_Waiter[Job, Result]] = []
+        passed_keys: set[str] = set()
         crowded = self._rows_in_service >= CROWD
         # Where batches run side by side, small jobs keep out of bulk ones, and so need not wait for them.
         bulk = False if crowded else None
         while self._queue and rows < (CROWD if crowded else BATCH_ROWS) and len(batch) < most:
             is_bulk = self._width > 1 and self._queue[0].rows >= BULK
-            if bulk is (not is_bulk) or (busy and not busy.isdisjoint(self._queue[0].keys)):
+            keys = self._queue[0].keys
+            is_free = self._keys_in_service.isdisjoint(keys) and passed_keys.isdisjoint(keys)
+            if not is_free or bulk not in (None, is_bulk):
                 passed.append(self._queue.popleft())
-                busy.update(passed[-1].keys)
+                passed_keys.update(keys)
             else:
                 batch.append(self._pop())
                 rows, bulk = rows + batch[-1].rows, is_bulk
