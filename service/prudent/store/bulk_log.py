@@ -7,6 +7,7 @@ import sqlalchemy as sa
 
 from prudent.store.backends.session import Lookup, Query, Row, Session
 from prudent.store.clauses import LIMIT, USER, page, same
+from prudent.store.log import user_page
 from prudent.store.rows import Position, UserKey
 from prudent.store.tables import observations, profiles
 
@@ -32,8 +33,7 @@ async def of_game(session: Session, game_id: int, after_user: str, after: Positi
 
 
 async def of_user(session: Session, user: UserKey, after: Position, limit: int) -> list[Row]:
-    place = {"after_observed_at": after[0], "after_arrival": after[1]}
-    return await session.fetch(_OF_USER, the_game_id=user[0], the_user_id=user[1], limit=limit, **place)
+    return await user_page(session, _OF_USER, user, after, limit)
 
 
 async def of_users(session: Session, users: Sequence[UserKey]) -> list[Row]:

@@ -70,17 +70,17 @@ async def next_evidence(
     session: Session, user: UserKey, after: Position, end: Position, limit: int, *, terms: bool
 ) -> tuple[Columns, Position | None]:
     """A page of a user's log, as far as `end`. With it comes where the next starts, unless it is the last."""
-    rows = await _user_page(session, _LONG_LOG[terms], user, after, limit)
+    rows = await user_page(session, _LONG_LOG[terms], user, after, limit)
     if len(rows) == limit and (last := rows[-1][1:3]) <= end:
         return _counted(rows)[1], last
     return _counted(row for row in rows if row[1:3] <= end)[1], None
 
 
 async def of_user(session: Session, user: UserKey, after: Position, limit: int) -> list[ObservationRow]:
-    return [ObservationRow(*row) for row in await _user_page(session, _OF_USER, user, after, limit)]
+    return [ObservationRow(*row) for row in await user_page(session, _OF_USER, user, after, limit)]
 
 
-async def _user_page(session: Session, query: Query, user: UserKey, after: Position, limit: int) -> list[Row]:
+async def user_page(session: Session, query: Query, user: UserKey, after: Position, limit: int) -> list[Row]:
     return await session.fetch(
         query,
         the_game_id=user[0],
