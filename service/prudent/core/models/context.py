@@ -136,6 +136,8 @@ class Context(Definition):
     corrections: Corrections = Field(default={})
     """For each response that has one."""
     offers: OfferEffects | None = None
+    fitted_until: Annotated[int, Field(strict=True, ge=-(10**12), le=10**12)] | None = None
+    """The time of the latest offer that it was fitted to, in seconds since 1970. Only `tune` reads it."""
 
     @property
     def features(self) -> dict[str, list[str] | None]:
