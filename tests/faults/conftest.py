@@ -6,8 +6,6 @@ from tests.faults.machine import unprivileged_folder
 from tests.faults.postgres import Postgres
 from tests.support.databases import KINDS
 
-pytest.register_assert_rewrite("tests.faults.load", "tests.faults.verdict")
-
 
 def pytest_runtest_setup():
     if sys.platform != "linux":
