@@ -7,8 +7,9 @@ import pytest
 
 from prudent.lab import backtest
 from prudent.lab.agents import Agent
+from prudent.lab.budget_size import size_budget
 from prudent.lab.history import History
-from prudent.lab.limit_costs import Effect, size_budget
+from prudent.lab.limit_costs import Effect
 from prudent.lab.replay import Replay
 from tests.lab.histories import SHOP, orders, timeline
 

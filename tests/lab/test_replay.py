@@ -36,8 +36,9 @@ def test_a_replay_and_a_simulation_make_the_oracles_offers(kind, delay, decision
         plain = cases.game(random, kind)
         game = Game(**plain)
         users = [[game.hostile, *cases.history(random, plain, 24)] for _ in range(2)]
-        history = History.of_rows(
-            (str(i), game.responses.index(b)) for i, own in enumerate(users) for b in own
+        history = History(
+            np.array([game.responses.index(b) for own in users for b in own]),
+            np.array([len(own) for own in users]),
         )
         offers, lowest = zip(*(by_the_oracle(plain, own, delay, decisions) for own in users), strict=True)
         if decisions:
@@ -65,7 +66,7 @@ def test_combining_strategies_draws_from_a_mixed_maxmin():
 
 def test_a_backtest_by_hand():
     # `profile` answers safe, risky, safe to the first user, and safe to the second.
-    history = History.of_rows([("a", 0), ("a", 1), ("a", 2), ("b", 1)])
+    history = History(np.array([0, 1, 2, 1]), np.array([3, 1]))
     results = {result.agent: result for result in backtest.run(BANKING, history).results}
     profile = results["profile"]
     assert results["game"].payoff_per_observation == 1 / 4

@@ -5,7 +5,7 @@ import pytest
 
 from prudent.core.fields import DAY
 from prudent.core.game import BANKING, Game
-from prudent.lab import backtest, contest, fitting, tuning
+from prudent.lab import backtest, boosting, contest, fitting, tuning
 from prudent.lab.agents import Agent
 from prudent.lab.clock import unripe
 from prudent.lab.history import History
@@ -13,7 +13,8 @@ from prudent.lab.judging import Judge
 from prudent.lab.leaks import giveaways
 from prudent.lab.populations import draw
 from prudent.lab.replay import Replay
-from tests.lab.histories import SHOP, orders
+from prudent.lab.seen import seen_by
+from tests.lab.histories import SHOP, START, orders
 
 LENDING = Game(payoffs={"lend": {"pay": 10, "steal": -1000}, "refuse": {"pay": 0, "steal": 0}})
 WIDE = Game(payoffs={f"offer{a}": {f"r{b:02}": a * (b - 14.0) for b in range(24)} for a in range(3)})
@@ -147,6 +148,52 @@ def test_what_has_stopped_being_true_does_not_win():
     context = found.results[-1]
     assert (context.proven, context.objection) == (True, "behind on the latest period")
     assert found.chosen != "context"
+
+
+def with_context(history):
+    game = SHOP.bare(loss_limit="off")
+    return game.bare(model=boosting.fit(game, fitting.fit(game, history), history).model)
+
+
+def log_loss(game, history):
+    return -np.log2(Replay(game, history).forecast(Agent(game.model)).chance).mean()
+
+
+def test_a_stale_context_gets_no_credit_for_the_rows_that_it_was_fitted_to():
+    def risk(score, country, day):
+        return 2 * np.sin(6 * score) - 1.5 + 4 * (day > 200) * (country == 1)
+
+    history, fresh = orders(0, risk=risk), orders(1, size=30_000, users=20_000, risk=risk)
+    stale = with_context(history.where(history.offered_at < START + 200 * DAY))
+    found, truth = tuning.tune(stale, history), log_loss(stale, fresh)
+    assert log_loss(stale, history) < truth - 0.04
+    assert found.results[0].log_loss == pytest.approx(truth, abs=0.025)
+    assert found.chosen == "context"
+    assert earned(found.game, fresh) > earned(stale, fresh)
+
+
+def test_tuning_again_on_the_same_history_changes_nothing():
+    history = orders(0, size=3000)
+    assert tuning.tune(with_context(history), history).chosen == "game"
+
+
+def test_a_context_that_was_fitted_to_another_history_is_judged_as_it_is():
+    game, history = (
+        with_context(orders(0, size=2000, risk=lambda score, *_: 2 * score - 2)),
+        orders(1, size=2000),
+    )
+    found = tuning.tune(game, history)
+    assert found.results[0].log_loss == pytest.approx(log_loss(game, history))
+    assert found.chosen == "context"
+
+
+def test_without_times_a_context_may_have_seen_any_row():
+    dated = orders(0, size=1000)
+    undated = replace(dated, offered_at=None, observed_at=None)
+    later = replace(dated, offered_at=dated.offered_at + 400 * DAY)
+    assert seen_by(with_context(undated).model, later).all()
+    model = with_context(dated).model
+    assert [seen_by(model, h).mean() for h in (dated, undated, later)] == [1, 1, 0]
 
 
 def test_a_model_behind_a_single_offer_does_not_win_however_much_it_gains():

@@ -55,7 +55,7 @@ def backtest(
         write_backtest(found.results, out)
 
     limit = "off" if game.loss_limit == "off" else game.limit
-    assumed = [*assumptions.assumptions(game, history, delay), *assumptions.of_backtest(game, history)]
+    assumed = list(assumptions.of_backtest(game, history, delay))
     if json:
         size = {"users": history.users, "observations": history.observations, "read": report}
         print_json({**size, "loss_limit": limit, "delay": delay, "assumptions": assumed, **vars(found)})

@@ -68,8 +68,7 @@ def tune(
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from prudent.client import Client
     from prudent.core.game import Trial
-    from prudent.lab import candidates, tuning
-    from prudent.lab.assumptions import assumptions
+    from prudent.lab import assumptions, candidates, tuning
 
     if apply and game_file:
         raise InvalidError(
@@ -102,7 +101,7 @@ def tune(
         with Client(url) as client:
             applied = client.put_game(name, result, if_revision=revision).revision
 
-    assumed = assumptions(game, history, delay)
+    assumed = list(assumptions.of_tuning(game, history, delay))
     if json:
         more = {"delay": delay, "assumptions": assumed, "applied_revision": applied, "read": report}
         print_json({**vars(found), "game": result.model_dump(exclude_none=True), **more})

@@ -7,26 +7,25 @@ import numpy as np
 from prudent.core.game import Game
 from prudent.lab.clock import unripe
 from prudent.lab.history import History
-
-_FLATTERED = (
-    "The game's context was not fitted to these rows. If it was, `game` looks better than it is; "
-    "`prudent tune --choose context --trial 0.5` puts a new fit to a fair test."
-)
+from prudent.lab.seen import seen_by
 
 
-def assumptions(game: Game, history: History, delay: int) -> list[str]:
-    stakes = "a stake of 1" if np.all(history.amounts == 1) else "its stake"
-    return [
-        *_on_responses(game, history),
-        _on_time(history, delay),
-        f"Every observation is priced by the game's table at {stakes}.",
-        *["No decision explores."] * bool(game.explore),
-        *[_FLATTERED] * bool(getattr(game.model, "context", None)),
-    ]
+def of_tuning(game: Game, history: History, delay: int) -> Iterator[str]:
+    yield from _of_replay(game, history, delay)
+    if seen := int(seen_by(game.model, history).sum()):
+        yield (
+            f"The game's context may have been fitted to {seen:,} of these observations. Where that flatters "
+            "it, `game` is judged by a like fit that never saw their users."
+        )
 
 
-def of_backtest(game: Game, history: History) -> Iterator[str]:
-    """Those that `tune` does without."""
+def of_backtest(game: Game, history: History, delay: int) -> Iterator[str]:
+    yield from _of_replay(game, history, delay)
+    if seen := int(seen_by(game.model, history).sum()):
+        yield (
+            f"The game's context was not fitted to the {seen:,} observations from its own period. If it was, "
+            "`game` looks better than it is; `prudent tune` allows for that."
+        )
     if recent := int(unripe(history).sum()):
         yield f"The latest {recent:,} offers are typical, though their slower outcomes seem yet to come."
     if game.budgets and history.observed_at is None:
@@ -35,6 +34,15 @@ def of_backtest(game: Game, history: History) -> Iterator[str]:
         values = history.features.get(budget.by, np.full(history.observations, np.nan)) if budget.by else 0.0
         if lacking := int(np.isnan(values).sum()):
             yield f"The budget {name} does not apply to the {lacking:,} observations that lack {budget.by}."
+
+
+def _of_replay(game: Game, history: History, delay: int) -> Iterator[str]:
+    yield from _on_responses(game, history)
+    yield _on_time(history, delay)
+    stakes = "a stake of 1" if np.all(history.amounts == 1) else "its stake"
+    yield f"Every observation is priced by the game's table at {stakes}."
+    if game.explore:
+        yield "No decision explores."
 
 
 def _on_responses(game: Game, history: History) -> Iterator[str]:

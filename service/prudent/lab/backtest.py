@@ -138,7 +138,7 @@ def _recorded(game: Game, history: History, payoffs: Floats, judge: Judge, offer
     earned = own._replace(payoff=history.totals(booked * counted))
     running = booked.cumsum()
     balances = running - (running - booked)[history.starts].repeat(history.lengths)
-    made = np.zeros(0, np.int64) if history.offers is None else history.offers[counted]
+    made = history.made[counted]
     shares = np.bincount(made[made >= 0], minlength=len(game.offers)) / counted.sum()
     mix = dict(zip(game.offers, shares.tolist(), strict=True)) if shares.any() else {}
     figures = (*per_observation(earned.payoff, earned.mass), *earned.over(own))

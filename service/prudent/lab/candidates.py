@@ -1,6 +1,8 @@
 """The ways in which `tune` gets a model from a history."""
 
 from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property
 from itertools import product
 from typing import NamedTuple
 
@@ -14,6 +16,7 @@ from prudent.lab.agents import Agent
 from prudent.lab.history import History
 from prudent.lab.judging import Judge
 from prudent.lab.replay import Replay
+from prudent.lab.seen import seen_by
 
 # The simplest first.
 CANDIDATES = (
@@ -42,6 +45,7 @@ class Trainer:
         self._game, self._delay = game, delay
         self._large = history.sample(boosting.sample_size(game))
         self._small = history.sample(affordable(game, FIT_SAMPLE))
+        self._seen = history.where(seen_by(game.model, history)).sample(boosting.sample_size(game))
         self._fits: dict[str, Fit] = {}
 
     def fit(self, name: str, base: str = BASES[0]) -> Fit:
@@ -49,6 +53,19 @@ class Trainer:
         if name not in self._fits:
             self._fits[name] = self._context(base) if name == "context" else Fit(self._model(name))
         return self._fits[name]
+
+    @cached_property
+    def stand_in(self) -> Model:
+        """The game's context, had it been fitted without the users that are held out.
+
+        It gets only what the real one had: the same base, features and period.
+        """
+        model, seen = self._game.model, self._seen
+        assert isinstance(model, Adaptive)
+        assert model.context
+        game = self._game.model_copy(update={"offer_matters": bool(model.context.offers)})
+        features = {name: column for name, column in seen.features.items() if name in model.context.features}
+        return boosting.fit(game, model, replace(seen, features=features), self._delay).model
 
     def _context(self, base: str) -> Fit:
         model = self.fit(base).model

@@ -51,11 +51,8 @@ def unripe(history: History) -> Flags:
 
     Where chargebacks come in days and "paid" only after a month, the last month holds only chargebacks.
     """
-    offered, observed, none = (
-        history.offered_at,
-        history.observed_at,
-        np.zeros(history.observations, np.bool_),
-    )
+    offered, observed = history.offered_at, history.observed_at
+    none = np.zeros(history.observations, np.bool_)
     if offered is None or observed is None:
         return none
     lags, counts = observed - offered, np.bincount(history.responses)

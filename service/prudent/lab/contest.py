@@ -13,7 +13,8 @@ from prudent.lab.agents import Agent
 from prudent.lab.candidates import BASES, CANDIDATES, Trainer
 from prudent.lab.history import History
 from prudent.lab.judging import Earnings, Judge
-from prudent.lab.replay import Replay
+from prudent.lab.replay import Forecasts, Replay
+from prudent.lab.seen import seen_by
 from prudent.lab.threads import in_parallel
 
 FOLDS = 3
@@ -73,17 +74,17 @@ class Contest:
             parts = list(in_parallel(partial(held_out, names), range(FOLDS), workers))
             return {name: Score.join([part[name] for part in parts]) for name in parts[0]}
 
-        scores = on_all([name for name in CANDIDATES if name != "context"])
+        with_trees = ["game", "context"] if self.game.model.context else ["context"]
+        scores = on_all([name for name in CANDIDATES if name not in with_trees])
         self.base = min(BASES, key=lambda name: scores[name].bits.sum())
         # Side by side, large fits of trees would take too much memory.
-        return scores | on_all(["context"], 1 if self.history.observations > LARGE else None)
+        return scores | on_all(with_trees, 1 if self.history.observations > LARGE else None)
 
     def latest_period(self) -> Period | None:
         """None unless the history has times, and enough users before the period and in it."""
-        history = self.history
-        if history.observed_at is None:
+        history, offered = self.history, self.history.offer_times
+        if offered is None:
             return None
-        offered = history.observed_at if history.offered_at is None else history.offered_at
         judged = self.judge.mass(history) > 0
         start = int(np.quantile(offered[judged], 1 - LATEST, method="lower"))
         later = offered >= start
@@ -106,7 +107,22 @@ class Contest:
         scores = {SINGLE: of(replay.single(self.single).offers, np.full(history.users, np.nan))}
         for name in names:
             forecasts = replay.forecast(Agent(trainer.fit(name, self.base).model))
+            if name == "game":
+                forecasts = self._unflattered(forecasts, trainer, replay)
             scores[name] = of(
                 replay.settle(forecasts.scores).offers, judge.bits(history, forecasts.chance, counted)
             )
         return scores
+
+    def _unflattered(self, own: Forecasts, trainer: Trainer, replay: Replay) -> Forecasts:
+        """On the rows that the game's context saw, its stand-in's forecasts: no candidate has seen them."""
+        seen = seen_by(self.game.model, replay.history)
+        if not seen.any():
+            return own
+        fair, counted = replay.forecast(Agent(trainer.stand_in)), seen.astype(np.float64)
+        own_bits, fair_bits = (self.judge.bits(replay.history, f.chance, counted).sum() for f in (own, fair))
+        if own_bits >= fair_bits:  # it gains nothing by them, as when it was fitted to another history
+            return own
+        for column, replacement in zip(own, fair, strict=True):
+            column[seen] = replacement[seen]
+        return own

@@ -76,11 +76,8 @@ def run(
             lowest.append(played.balance.min())
         return count, np.array(sums), np.array(squares), np.array(lowest)
 
-    sums, squares, lowest = (
-        np.zeros((len(players), 3, rounds)),
-        np.zeros(len(players)),
-        np.zeros(len(players)),
-    )
+    sums = np.zeros((len(players), 3, rounds))
+    squares, lowest = np.zeros((2, len(players)))
     for count, *piece in in_parallel(play, range(0, users, at_once), workers):
         sums, squares, lowest = sums + piece[0], squares + piece[1], np.minimum(lowest, piece[2])
         advance(count)

@@ -8,6 +8,7 @@ from scipy.optimize import least_squares
 from prudent.core.game import Game
 from prudent.core.jit import Flags, Floats, Integers, loop
 from prudent.core.models import Adaptive, Component, Track, adaptive
+from prudent.lab.books import table_of
 from prudent.lab.history import History
 
 GROUPS = 5  # past this many responses, those of like payoff share their unknowns
@@ -37,8 +38,8 @@ def weigh(history: History, chosen: Flags | slice = slice(None)) -> Floats:
     Uneven weights carry less evidence than their sum, so they are scaled to their effective number.
     """
     weights, tried = history.weights, history.randomised
-    if history.offers is not None and tried.any():
-        offers, weights = history.offers[tried], weights.copy()
+    if tried.any():
+        offers, weights = history.made[tried], weights.copy()
         weights[tried] *= np.bincount(offers)[offers] / len(offers)
     weights = weights[chosen]
     scaled: Floats = weights * weights.sum() / (weights @ weights)
@@ -65,9 +66,8 @@ def fit(game: Game, history: History, delay: int = 0, *, habits: bool = False) -
 def _fit_track(game: Game, examples: _Examples) -> Track:
     names, hostile, groups = game.responses, game.hostile, _groups(game)
     history, targets, weights = examples
-    shares = (np.bincount(targets, weights, len(names)) + 1) / (
-        weights.sum() + len(names)
-    )  # none is ruled out
+    # With one more of each response, so that none is ruled out.
+    shares = (np.bincount(targets, weights, len(names)) + 1) / (weights.sum() + len(names))
     # A kind of user is a weight, then for each group the ratio of its counts to the responses' shares.
     ordinary = [0.9, *[3.0] * (groups.max() + 1)]
     cheat = [0.1, 3 / shares[names.index(hostile)], *[1.0] * groups.max()]
@@ -125,7 +125,7 @@ def _short(value: float) -> float:
 
 def _groups(game: Game) -> Integers:
     """Each response's group: 0 for the hostile one, and the rest by what they earn."""
-    earnings = np.array([list(row.values()) for row in game.payoffs.values()]).sum(axis=0)
+    earnings = table_of(game).payoffs.sum(axis=0)
     earnings[game.responses.index(game.hostile)] = -np.inf
     ranks = earnings.argsort(kind="stable").argsort()
     shared = np.ceil(ranks * (GROUPS - 1) / (len(ranks) - 1)).astype(np.int64)

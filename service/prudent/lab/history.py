@@ -1,11 +1,8 @@
 """Many users' observations, as flat columns."""
 
 import sys
-from array import array
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import groupby
-from operator import itemgetter
 from typing import Self
 
 import numpy as np
@@ -20,9 +17,9 @@ FEWEST_SAMPLED = 200  # users, however long their histories are
 class History:
     """Observations user by user, in the order that the service folds them. A column that nobody has is None.
 
-    >>> history = History.of_rows([("ann", 2), ("bo", 0), ("bo", 1)])
+    >>> history = History.of_rounds(np.array([[2, 0], [1, 1]]))
     >>> history.responses.tolist(), history.lengths.tolist()
-    ([2, 0, 1], [1, 2])
+    ([2, 0, 1, 1], [2, 2])
     """
 
     responses: Integers
@@ -43,15 +40,6 @@ class History:
     """A number, or a position among the feature's `labels`, or NaN."""
     labels: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """The values of each category or id."""
-
-    @classmethod
-    def of_rows(cls, rows: Iterable[tuple[str, int]]) -> Self:
-        """From user ids and responses, which come user by user."""
-        responses, ends = array("q"), array("q", [0])
-        for _, own in groupby(rows, itemgetter(0)):
-            responses.extend(map(itemgetter(1), own))
-            ends.append(len(responses))
-        return cls(np.asarray(responses, np.int64), np.diff(ends))
 
     @classmethod
     def of_rounds(cls, responses: Integers) -> Self:
@@ -93,6 +81,15 @@ class History:
     def amounts(self) -> Floats:
         """Each observation's stake."""
         return np.ones(self.observations) if self.stakes is None else self.stakes
+
+    @property
+    def made(self) -> Integers:
+        """Each observation's offer, or -1."""
+        return np.full(self.observations, -1) if self.offers is None else self.offers
+
+    @property
+    def offer_times(self) -> Integers | None:
+        return self.observed_at if self.offered_at is None else self.offered_at
 
     def totals(self, values: Floats | Flags) -> Floats:
         """Each user's sum of a value that every observation has."""

@@ -33,16 +33,12 @@ def table(game: Game, model: Adaptive, history: History, delay: int = 0) -> tupl
     The service's own code fills them in. An input that is unknown, or of an offer not tried, is NaN.
     """
     scorer, plan = Scorer(game.model_copy(update={"model": model})), clock.schedule(history, delay)
-    size, names = (
-        history.observations,
-        [input.name for input in model.context.inputs] if model.context else [],
-    )
-    rows, forecasts = np.empty((size, len(names)), np.float32), np.empty((size, len(game.responses)))
+    size, width = history.observations, len(model.context.inputs) if model.context else 0
+    rows, forecasts = np.empty((size, width), np.float32), np.empty((size, len(game.responses)))
     _fill(
         scorer.parameters, scorer.newcomer, np.zeros(scorer.work_size), plan.events,
         *clock.situations(history, plan, game.decision_days), history.lengths, history.responses,
-        np.full(size, rule.NO_OFFER) if history.offers is None else history.offers,
-        history.amounts, encoded(scorer, history), rows, forecasts,
+        history.made, history.amounts, encoded(scorer, history), rows, forecasts,
     )  # fmt: skip
     return rows, forecasts
 

@@ -53,9 +53,9 @@ class Judge:
         self._certain = np.ptp(self._payoffs, axis=1) == 0
         tried = history.randomised
         self.doubly_robust = bool(game.offer_matters and tried.any())
-        if self.doubly_robust and history.offers is not None:
+        if self.doubly_robust:
             seen = np.zeros_like(self._payoffs)
-            np.add.at(seen, (history.offers[tried], history.responses[tried]), history.weights[tried])
+            np.add.at(seen, (history.made[tried], history.responses[tried]), history.weights[tried])
             heard = seen.any(axis=1)
             # An offer such as "decline" may leave no row. The others' rows must then stand for its users.
             self._heard = int(heard.sum()) if (self._certain & ~heard)[:-1].any() else 0
@@ -72,11 +72,11 @@ class Judge:
         """`counted` is 0 for the rows to leave out."""
         stakes, mass, size = history.amounts, self.mass(history) * counted, len(self._payoffs)
         paid = self._payoffs[offers, history.responses] * stakes
-        if self.doubly_robust and history.offers is not None:
+        if self.doubly_robust:
             guess = stakes * _guesses(
-                self._payoffs, self._usual, history.lengths, history.offers, history.responses, offers
+                self._payoffs, self._usual, history.lengths, history.made, history.responses, offers
             )
-            tries = (history.offers == offers) * history.randomised * history.weights * counted
+            tries = (history.made == offers) * history.randomised * history.weights * counted
             paid = mass * guess + tries * (paid - guess)
         else:
             paid, tries = paid * mass, mass

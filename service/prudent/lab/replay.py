@@ -61,8 +61,7 @@ class Replay:
             maxmin(scorer.payoffs).cumsum() if mixes else np.zeros(0),
             np.random.default_rng(seed).random(size if mixes else 0),
             self._plan.events, *self._situations, history.lengths, history.responses,
-            np.full(size, rule.NO_OFFER) if history.offers is None else history.offers,
-            history.amounts, encoded(scorer, history), *found,
+            history.made, history.amounts, encoded(scorer, history), *found,
         )  # fmt: skip
         return found
 

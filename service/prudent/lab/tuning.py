@@ -9,11 +9,11 @@ from prudent.core.game import Budget, Game
 from prudent.errors import InvalidError
 from prudent.lab.agents import Agent
 from prudent.lab.books import table_of
+from prudent.lab.budget_size import size_budget
 from prudent.lab.candidates import CANDIDATES, affordable
 from prudent.lab.clock import unripe
 from prudent.lab.contest import CAPPED, FEWEST_USERS, SINGLE, Contest
 from prudent.lab.history import History
-from prudent.lab.limit_costs import size_budget
 from prudent.lab.proof import Latest, Result, assess, winner
 from prudent.lab.replay import Replay
 
@@ -109,10 +109,11 @@ def _reason(results: dict[str, Result], chosen: str, *, asked: bool) -> str:
     if best.capped_margin < 0.7 * best.margin:
         capped = f"{best.capped_difference:.3g} ± {best.capped_margin:.2g}"
         reason += f", or {capped} with the largest {CAPPED:.0%} of stakes capped"
-    doubts = [". That is not proven"] * (not best.proven) + [f". It is {best.objection}"] * bool(
-        best.objection
-    )
-    return "".join([reason, *doubts, "."])
+    if not best.proven:
+        reason += ". That is not proven"
+    if best.objection:
+        reason += f". It is {best.objection}"
+    return reason + "."
 
 
 def _with_budget(found: Tuning, replay: Replay, scale: float) -> Tuning:

@@ -111,9 +111,8 @@ def _weigh(problem: Problem, members: Floats, judged: Flags) -> Floats:
     def cost(weights: Floats) -> tuple[float, Floats]:
         shifts, apart = members @ weights, weights - usual
         errors = problem.weights[judged] * (expit(problem.log_odds[judged] + shifts) - problem.hits[judged])
-        return problem.losses(
-            shifts, judged
-        ).sum() + PULL * apart @ apart / 2, errors @ members + PULL * apart
+        loss = problem.losses(shifts, judged).sum() + PULL * apart @ apart / 2
+        return loss, errors @ members + PULL * apart
 
     return minimize(cost, usual, jac=True, bounds=[(0, 1.5)] * len(usual)).x
 
@@ -125,15 +124,9 @@ def join(weighed: list[tuple[float, Forest]]) -> tuple[list[Node], float]:
         for tree in forest.trees():
             constant += weight * tree[0].value
             if tree[0].input != LEAF:
-                nodes += [
-                    Node(
-                        i,
-                        min(max(at, -MAX_NUMBER), MAX_NUMBER),
-                        left,
-                        round(weight * (value - tree[0].value), 6),
-                    )
-                    for i, at, left, value in tree
-                ]
+                for i, at, left, value in tree:
+                    threshold = min(max(at, -MAX_NUMBER), MAX_NUMBER)
+                    nodes.append(Node(i, threshold, left, round(weight * (value - tree[0].value), 6)))
     return nodes, constant
 
 

@@ -18,10 +18,8 @@ COMMON = 100  # rows of a category, for its rate to say where it lies among the 
 
 def responses(game: Game, history: History) -> list[int]:
     """The hostile one last, after the commonest others. Of two, a correction to one is enough."""
-    counts, hostile = (
-        np.bincount(history.responses, minlength=len(game.responses)),
-        game.responses.index(game.hostile),
-    )
+    counts = np.bincount(history.responses, minlength=len(game.responses))
+    hostile = game.responses.index(game.hostile)
     common = [int(b) for b in np.argsort(-counts, kind="stable") if counts[b] >= FEWEST_RESPONSES]
     chosen = [b for b in common if b != hostile][: CORRECTED - 1] + [hostile] * (hostile in common)
     return chosen if len(common) > 2 else chosen[1:]
@@ -29,9 +27,9 @@ def responses(game: Game, history: History) -> list[int]:
 
 def offers(game: Game, history: History) -> list[int]:
     """Those that were tried at random often enough, from the riskiest and dearest to the safest."""
-    if not game.offer_matters or history.offers is None:
+    if not game.offer_matters:
         return []
-    counts = np.bincount(history.offers[history.randomised], minlength=len(game.offers))
+    counts = np.bincount(history.made[history.randomised], minlength=len(game.offers))
     spans = [(min(row.values()), -max(row.values())) for row in game.payoffs.values()]
     tried = sorted(np.flatnonzero(counts >= FEWEST_TRIES).tolist(), key=spans.__getitem__)
     return tried if counts[tried].sum() >= 6 * FEWEST_TRIES else []

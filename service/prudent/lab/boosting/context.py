@@ -15,6 +15,7 @@ from prudent.lab.boosting.problem import Problem
 from prudent.lab.fitting import weigh
 from prudent.lab.history import History
 from prudent.lab.inputs import Singles, table
+from prudent.lab.seen import fitted_until
 
 FEWEST_ROWS = 60
 OFFER_NODES = 5000  # looking ahead walks these many times
@@ -66,6 +67,7 @@ def fit(game: Game, base: Adaptive, history: History, delay: int = 0) -> Fitted:
         "inputs": used,
         "corrections": first.corrections,
         "offers": offers if second.corrections else None,
+        "fitted_until": fitted_until(history),
     }
     model = base.model_copy(update={"context": Context.model_validate(context)})
     return Fitted(model, {input.name: input.importance or 0.0 for input in used})
@@ -119,9 +121,9 @@ def _parts(fitter: _Fitter, logs: Floats) -> tuple[_Part, _Part]:
     general = sum(parse(input.name)[0] < Fact.OFFER for input in fitter.inputs)
     nodes, nothing = MAX_NODES - OFFER_NODES * bool(tried), _Part({}, logs, np.zeros(width))
     first = fitter.fit(np.ones(len(logs), np.bool_), general, logs, nodes, logs, errors=0)
-    if not tried or history.offers is None:
+    if not tried:
         return first, nothing
-    chosen = history.randomised & np.isin(history.offers, tried)
+    chosen = history.randomised & np.isin(history.made, tried)
     # Where the randomised rows have it all, a first part would only be something for the second to undo.
     alone = len(tried) == len(fitter.game.offers) and chosen.mean() > 0.5
     # A false effect would steer offers, and not just blur a forecast, so this part must be proven.

@@ -119,10 +119,8 @@ class Curves:
 
     def _newton(self, problem: Problem, unknowns: Floats) -> tuple[Floats, Floats]:
         chances = expit(problem.log_odds + self.shifts(unknowns))
-        errors, roots = (
-            problem.weights * (problem.hits - chances),
-            np.sqrt(problem.weights * chances * (1 - chances)),
-        )
+        errors = problem.weights * (problem.hits - chances)
+        roots = np.sqrt(problem.weights * chances * (1 - chances))
         width, curvature = self._dense.shape[1], np.zeros((len(unknowns), len(unknowns)))
         for start in range(0, len(roots), PIECE):
             piece = slice(start, start + PIECE)

@@ -39,9 +39,8 @@ class Forest(NamedTuple):
         """Each input's part in each row's shift, as the service attributes it."""
         if self.booster is None:
             return np.zeros(rows.shape)
-        return self.booster.predict(
-            xgboost.DMatrix(rows, nthread=1), pred_contribs=True, approx_contribs=True
-        )[:, :-1]
+        matrix = xgboost.DMatrix(rows, nthread=1)
+        return self.booster.predict(matrix, pred_contribs=True, approx_contribs=True)[:, :-1]
 
     def trees(self) -> Iterator[list[Node]]:
         """Each level by level. A split's value is the mean of the leaves below it."""
@@ -102,9 +101,8 @@ class Grower:
 
 
 def _dump(booster: xgboost.Booster) -> list[dict[str, Any]]:
-    trees: list[dict[str, Any]] = json.loads(booster.save_raw("json"))["learner"]["gradient_booster"][
-        "model"
-    ]["trees"]
+    model = json.loads(booster.save_raw("json"))["learner"]["gradient_booster"]["model"]
+    trees: list[dict[str, Any]] = model["trees"]
     return trees
 
 
@@ -121,9 +119,8 @@ def _nodes(tree: dict[str, Any]) -> list[Node]:
     for node in reversed(order):
         if (left := lefts[node]) != LEAF:
             right = rights[node]
-            values[node] = (mass[left] * values[left] + mass[right] * values[right]) / (
-                mass[left] + mass[right]
-            )
+            total = mass[left] * values[left] + mass[right] * values[right]
+            values[node] = total / (mass[left] + mass[right])
     return [
         Node(LEAF, 0, False, values[node])
         if lefts[node] == LEAF
