@@ -7,7 +7,10 @@ from decimal import ROUND_DOWN, ROUND_HALF_EVEN, ROUND_UP, Decimal
 from prudent.core.game import Game
 from prudent.core.models import Adaptive, LogLoss
 from prudent.core.models.inputs import wording
+from prudent.figures import amount, confidence, counted
 from prudent.schemas.replies import Decision, Evaluation, Reason, Recommendation
+
+__all__ = ["amount", "explain", "reason"]
 
 BETTER_THAN_FORECAST = (
     " Under logloss, doing better than forecast lowers the confidence too; if that holds back good users,"
@@ -86,7 +89,7 @@ def _by_the_model(
     situated = " in this situation" * bool(r.reasons or (model and model.context))
     if r.observations == 0:
         return f"Nothing is known of this user yet, and {offer} is the best offer for a newcomer{situated}."
-    history = f"{r.observations:,} observation{'s' * (r.observations != 1)}"
+    history = counted(r.observations, "observation")
     favoured = _ahead_of(offer, lambda worth: worth.profile, r)
     if not r.confidence_defined:
         sentence = f"After {history} the confidence is undefined, so the user gets the default offer, {offer}"
@@ -102,17 +105,16 @@ def _by_the_model(
         profile = (
             f"Of {history}, those that {which} give a profile{situated} ({_shares(r.profile)}) that favours"
         )
-    # Rounded down, so that a confidence short of 1 never reads as 1.
-    confidence = f"a confidence of {math.floor(r.confidence * 100 + 1e-9) / 100:.2f}"
+    trust = f"a confidence of {confidence(r.confidence)}"
     if favoured:
-        low = f"{confidence} is too low to act on that"
+        low = f"{trust} is too low to act on that"
         if favoured[0] in r.withheld:
             held = _obstacles([name for name in favoured if name in r.withheld], r)
             return f"{profile} {favoured[0]}, but {held}; {low} in any case, so the offer is {offer}."
         hint = BETTER_THAN_FORECAST * (advise and _may_beat_the_forecast(r, game, last_response))
         return f"{profile} {favoured[0]}, but {low}, so the offer is {offer}{_besides(favoured, r)}{hint}"
     if _ahead_of(offer, lambda worth: worth.default, r):
-        return f"{profile} {offer}, and {confidence} is high enough to act on that."
+        return f"{profile} {offer}, and {trust} is high enough to act on that."
     losing = [name for name, worth in r.evaluations.items() if worth.profile < 0 and name != offer]
     if losing:
         return f"{profile} {offer}, and expects {_listed(losing)} to lose money."
@@ -212,11 +214,3 @@ def _cents(value: float, rounding: str = ROUND_HALF_EVEN) -> str:
 def _rough(value: float) -> str:
     """Three digits, or all of a whole number's."""
     return amount(round(value) if abs(value) >= 100 else float(f"{value:.3g}"))
-
-
-def amount(value: float) -> str:
-    """
-    >>> amount(-1234567.5), amount(0.1 + 0.2), amount(300.0)
-    ('-1,234,567.5', '0.3', '300')
-    """
-    return f"{value + 0.0:,.15g}"

@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+from datetime import datetime, timedelta
 from functools import partial
 
 import pytest
@@ -29,6 +30,27 @@ def test_a_report_is_a_table_with_a_total(api, prudent):
         items = json.loads(prudent("report", "--by", "offer", "--until", until, "--json").stdout)["items"]
         assert [row["offer"] for row in items] == offers
     assert "--since 'soon'" in prudent("report", "--since", "soon").stderr
+
+
+def test_a_period_means_the_same_to_every_command(api, game, prudent):
+    def answer(*arguments):
+        return json.loads(prudent(*arguments, "--json").stdout)
+
+    prudent("decide", "u")
+    day = datetime.fromisoformat(answer("decisions")["items"][0]["decided_at"]).date()
+    before, after = day - timedelta(1), day + timedelta(1)
+    for flags, found in {
+        ("--since", day, "--until", day): 1,
+        ("--until", f"{day:%Y%m%d}"): 1,
+        ("--until", "9999-12-31"): 1,
+        ("--until", f"{after}T00:00"): 1,
+        ("--until", f"{day}T00:00"): 0,
+        ("--until", before): 0,
+        ("--since", after): 0,
+    }.items():
+        assert [len(answer(command, *flags)["items"]) for command in ("report", "decisions")] == [found] * 2
+    assert [bool(answer("events", "--game", game, "--since", d)["items"]) for d in (before, after)] == [1, 0]
+    assert answer("user", "block", "u", "--reason", "r", "--until", day)["until"] == f"{after}T00:00:00Z"
 
 
 def test_a_trial_is_started_shown_and_promoted(api, game, prudent):

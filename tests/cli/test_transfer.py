@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from prudent import Client, UnavailableError
-from prudent.cli.reading import file_arrays, log_arrays
+from prudent.cli.lab import load
 from prudent.client import importing
 from prudent.core.game import BANKING, BANKING_PAYOFFS
 from prudent.files.checked import check_file
@@ -236,21 +236,20 @@ def test_an_export_says_that_it_leaves_out_open_decisions(client, game, run, tmp
 
 
 @on_sqlite
-def test_a_file_and_the_log_give_a_replay_the_same_columns(client, game, run, tmp_path, capsys):
-    rules = client.put_game(game, SHOP)
+def test_a_file_and_the_log_give_a_replay_the_same_columns(server, client, game, run, tmp_path, capsys):
+    client.put_game(game, SHOP)
     (path := tmp_path / "history.csv").write_text(
         INVOICE.replace("country", "country,note").replace("offer,", "offer,payoff,").replace("al,", "al,-9,")
         + "b,skip,,,2026-03-14,,,,,DE\nb,accept,gone,1,2026-03-13\n"
     )
     run("import", path)
     client.void(game, "c", client.observe(game, "c", "cheat", offer="safe").observation.id)
-    of_file, of_log = file_arrays(path, rules, Reading()), log_arrays(client, game, rules)
+    of_file, of_log = (vars(load(file, None, server.url, game, Reading()).history) for file in (path, None))
     assert "Columns ignored: 'note'" in capsys.readouterr().err
-    np.testing.assert_equal(of_file.columns, of_log.columns)
-    got = of_file.columns
+    np.testing.assert_equal(got := of_file, of_log)
     np.testing.assert_equal(
         [got["lengths"], got["responses"], got["offers"], got["stakes"], got["features"]["country"]],
         [[1, 2], [1, 0, 2], [1, -1, -1], [40, 1, 1], [1, np.nan, 0]],
     )
     assert got["labels"] == {"country": ["DE", "NA"]}
-    assert log_arrays(client, game, rules, limit=1)[2:] == (3, 2)
+    assert load(None, None, server.url, game, Reading(), lambda _: 2).observations == 3

@@ -71,7 +71,7 @@ def test_block_limit_and_clear(api, run):
     api.put(model=TRUSTING)
     assert run("user", "block", "u", "--reason", "Fraud") == "u is now blocked.\n"
     assert "There is no offer to make: an override blocks this user." in run("recommend", "u")
-    terms = "offered only normal, safe and under a loss limit of 5,000 until 2999-01-01 00:00 UTC"
+    terms = "offered only normal, safe and under a loss limit of 5,000 until 2999-01-02 00:00 UTC"
     flags = ["--offers", "safe,normal", "--until", "2999-01-01", "--reason", "Cleared"]
     assert run("user", "limit", "u", 5000, *flags) == f"u is now {terms}. Before, they were blocked.\n"
     assert api.recommend("u", stake=100)["offer"] == "normal"

@@ -7,12 +7,12 @@ import pytest
 from hypothesis import HealthCheck, Phase, example, given, settings
 from hypothesis import strategies as st
 
-from prudent.cli.transfer import open_output
-from prudent.client.exporting import log_query
 from prudent.core.game import BANKING
 from prudent.errors import InvalidError
 from prudent.files.export import write
+from prudent.files.pages import log_query
 from prudent.files.scratch import open_scratch
+from prudent.files.target import open_output
 from prudent.store.rows import to_micros
 
 NOW = datetime(2026, 12, 1, tzinfo=UTC)

@@ -6,21 +6,12 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from prudent import DEFAULT_URL
-from prudent.cli.lab import (
-    Delay,
-    GameFile,
-    HistoryFile,
-    decimals,
-    figure,
-    gain,
-    load,
-    print_assumptions,
-    print_thin,
-    shares,
-)
+from prudent.cli.file_flags import reads_history
+from prudent.cli.lab import Delay, GameFile, HistoryFile, load
+from prudent.cli.lab_output import decimals, figure, gain, print_assumptions, print_thin, shares
 from prudent.cli.options import DEFAULT_GAME, GameName, Json, Url
 from prudent.cli.output import print_json, print_table, progress
-from prudent.cli.reading import reads_history
+from prudent.figures import amount
 from prudent.files.flags import Reading
 
 if TYPE_CHECKING:
@@ -37,7 +28,7 @@ def backtest(
     out: Annotated[Path | None, typer.Option(help="A folder for the plots.")] = None,
     name: GameName = DEFAULT_GAME,
     url: Url = DEFAULT_URL,
-    json: Json = False,
+    as_json: Json = False,
     *,
     reading: Reading,
 ) -> None:
@@ -56,7 +47,7 @@ def backtest(
 
     limit = "off" if game.loss_limit == "off" else game.limit
     assumed = list(assumptions.of_backtest(game, history, delay))
-    if json:
+    if as_json:
         size = {"users": history.users, "observations": history.observations, "read": report}
         print_json({**size, "loss_limit": limit, "delay": delay, "assumptions": assumed, **vars(found)})
         return
@@ -72,7 +63,7 @@ def backtest(
             [
                 _limit(at.loss_limit) + " (now)" * (at.loss_limit == limit),
                 figure(at.payoff_per_observation, places),
-                _amount(at.worst_loss, places),
+                _total(at.worst_loss, places),
             ]
             for at in found.loss_limits
         ]
@@ -85,10 +76,10 @@ def backtest(
 
 
 def _limit(limit: float | str) -> str:
-    return limit if isinstance(limit, str) else f"{limit:,.15g}"
+    return limit if isinstance(limit, str) else amount(limit)
 
 
-def _amount(value: float, places: int, sign: str = "") -> str:
+def _total(value: float, places: int, sign: str = "") -> str:
     return figure(value, max(0, places - 2), sign)
 
 
@@ -99,7 +90,7 @@ def _row(result: "Result", found: "Backtest", places: int) -> list[str]:
         figure(result.payoff_per_observation, places) + interval,
         gain(result, places),
         figure(result.log_loss, 3),
-        _amount(result.worst_loss, places),
+        _total(result.worst_loss, places),
         shares({**result.offers, "(no offer)": 1 - sum(result.offers.values())}) if result.offers else "n/a",
     ]
 
@@ -107,11 +98,11 @@ def _row(result: "Result", found: "Backtest", places: int) -> list[str]:
 def _print_budgets(game: "Game", cost: "BudgetCost", places: int) -> None:
     print(f"\nWhat the budgets change. Honest users are those who never responded {game.hostile}.\n")
     rows = [
-        [who, f"{e.users_affected:,} of {e.users:,}", f"{e.offers_changed:,}", _amount(e.payoff, places, "+")]
+        [who, f"{e.users_affected:,} of {e.users:,}", f"{e.offers_changed:,}", _total(e.payoff, places, "+")]
         for who, e in (("Honest", cost.honest), ("Others", cost.others))
     ]
     print_table(["Users", "Affected", "Offers changed", "Total payoff"], rows)
     print()
     for name, budget in (game.budgets or {}).items():
-        used, each = _amount(cost.most_used[name], places), f" for one {budget.by}" if budget.by else ""
-        print(f"{name}: at most {used} of {budget.amount:,.15g} was in use{each}.")
+        used, each = _total(cost.most_used[name], places), f" for one {budget.by}" if budget.by else ""
+        print(f"{name}: at most {used} of {amount(budget.amount)} was in use{each}.")

@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from prudent import DEFAULT_URL
-from prudent.cli.options import DEFAULT_GAME, GameName, Json, Url
+from prudent.cli.options import DEFAULT_GAME, GameName, Json, Url, connect
 from prudent.cli.output import print_json, print_table
+from prudent.figures import amount, refills
 
 if TYPE_CHECKING:
     from prudent.schemas.replies import BudgetLevel
@@ -24,9 +25,7 @@ def list_budgets(
     as_json: Json = False,
 ) -> None:
     """Show what is left in each budget."""
-    from prudent.client import Client
-
-    with Client(url) as client:
+    with connect(url) as client:
         levels = list(client.budgets(game, value=value))
     if as_json:
         print_json({"items": levels})
@@ -48,10 +47,7 @@ def refill(
     as_json: Json = False,
 ) -> None:
     """Fill a budget now, so that its whole amount can be taken again."""
-    from prudent.client import Client
-    from prudent.explain import amount
-
-    with Client(url) as client:
+    with connect(url) as client:
         level = client.refill_budget(game, name, value=value)
     if as_json:
         return print_json(level)
@@ -59,19 +55,9 @@ def refill(
     return print(f"Refilled {level.name}{scope}: {amount(level.left)} is left.")
 
 
-def refill_words(days: float | None) -> str:
-    """
-    >>> refill_words(None), refill_words(1.0), refill_words(7.0)
-    ('never refills', 'refills over a day', 'refills over 7 days')
-    """
-    return "never refills" if days is None else f"refills over {'a day' if days == 1 else f'{days:,g} days'}"
-
-
 def _row(level: "BudgetLevel", value: str | None) -> list[str]:
-    from prudent.explain import amount
-
     scope = "everyone" if level.by is None else f"{level.by} {value}" if value else f"the emptiest {level.by}"
     places = 2 if level.amount >= 1 else 9
     overdrawn = f" ({amount(round(level.overdrawn, places))} overdrawn)" * bool(level.overdrawn)
-    refill = refill_words(level.refill_days).replace("refills", "").strip()
+    refill = refills(level.refill_days).replace("refills", "").strip()
     return [level.name, scope, refill, amount(level.amount), amount(round(level.left, places)) + overdrawn]

@@ -1,25 +1,18 @@
 """`prudent decide`, `decisions`, `correct` and `void`."""
 
-from enum import StrEnum
 from itertools import islice
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
 from prudent import DEFAULT_URL
-from prudent.cli.options import DEFAULT_GAME, GameName, Json, Url, User
-from prudent.cli.output import print_json, print_table
-from prudent.cli.terms import TIME, Features, Offers, Stake, features_in, moment, offers_in
+from prudent.cli.options import DEFAULT_GAME, GameName, Json, Url, User, connect
+from prudent.cli.output import minute, print_json, print_table
+from prudent.cli.terms import Features, Offers, Since, Stake, Until, end_of, features_in, moment, offers_in
 from prudent.cli.users import Payoff, Response, print_observation, print_recommendation
+from prudent.figures import amount
 
 RowId = Annotated[str, typer.Argument(metavar="ID", help="The id that it was recorded under.")]
-
-
-class Status(StrEnum):
-    OPEN = "open"
-    SETTLED = "settled"
-    VOID = "void"
-    LAPSED = "lapsed"
 
 
 def decide(
@@ -35,10 +28,7 @@ def decide(
     as_json: Json = False,
 ) -> None:
     """Choose an offer and put it on record. It counts against the limits until it is settled or void."""
-    from prudent.client import Client
-    from prudent.explain import amount
-
-    with Client(url) as client:
+    with connect(url) as client:
         rules = client.get_game(game)
         allowed, values = offers_in(rules, offers), features_in(rules, features)
         decided = client.decide(game, user, id=id, offers=allowed, stake=stake, features=values)
@@ -55,26 +45,26 @@ def list_decisions(
     user: Annotated[
         str | None, typer.Argument(metavar="USER", help="One user's. Default: everyone's.")
     ] = None,
-    status: Annotated[Status | None, typer.Option(help="Only those of this status.")] = None,
-    since: Annotated[str | None, typer.Option(help=f"Only those made then or later. {TIME}")] = None,
-    until: Annotated[str | None, typer.Option(help="Only those made before then.")] = None,
+    status: Annotated[
+        Literal["open", "settled", "void", "lapsed"] | None, typer.Option(help="Only those of this status.")
+    ] = None,
+    since: Since = None,
+    until: Until = None,
     limit: Annotated[int, typer.Option(min=1, max=10**9, help="The most to show.")] = 100,
     game: GameName = DEFAULT_GAME,
     url: Url = DEFAULT_URL,
     as_json: Json = False,
 ) -> None:
     """List decisions, user by user and oldest first. `export --decisions` writes all of them to a file."""
-    from prudent.client import Client
     from prudent.client.parts import PAGE
-    from prudent.explain import amount
 
-    with Client(url) as client:
+    with connect(url) as client:
         found = client.decisions(
             game,
             user,
-            status=status.value if status else None,
+            status=status,
             since=moment("--since", since),
-            until=moment("--until", until),
+            until=end_of(until),
             page_size=min(limit + 1, PAGE),
         )
         items, more = list(islice(found, limit)), next(found, None) is not None
@@ -83,9 +73,15 @@ def list_decisions(
     if not items:
         return print("No decisions match.")
     rows = [
-        [d.user_id, d.id, d.status, d.offer or "(none)", at, amount(d.stake), amount(d.exposure)]
+        [
+            d.user_id,
+            d.id,
+            d.status,
+            d.offer or "(none)",
+            minute(d.decided_at),
+            *map(amount, (d.stake, d.exposure)),
+        ]
         for d in items
-        for at in [f"{d.decided_at:%Y-%m-%d %H:%M}"]
     ]
     print_table(["User", "Id", "Status", "Offer", "Decided (UTC)", "Stake", "Can lose"], rows, labels=5)
     return print(f"\nThese are the first {limit:,}. Raise --limit for more.") if more else None
@@ -101,9 +97,7 @@ def correct(
     as_json: Json = False,
 ) -> None:
     """Give an observation its right response or payoff. The user becomes what they would have been."""
-    from prudent.client import Client
-
-    with Client(url) as client:
+    with connect(url) as client:
         rules = client.get_game(game)
         corrected = client.correct(game, user, id, response, payoff=payoff)
     if as_json:
@@ -117,9 +111,7 @@ def void(
     user: User, id: RowId, game: GameName = DEFAULT_GAME, url: Url = DEFAULT_URL, as_json: Json = False
 ) -> None:
     """Cancel a decision or an observation, for good."""
-    from prudent.client import Client
-
-    with Client(url) as client:
+    with connect(url) as client:
         rules = client.get_game(game)
         corrected = client.void(game, user, id)
     if as_json:

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from prudent import DEFAULT_URL
-from prudent.cli.options import Url
+from prudent.cli.options import Url, connect
 from prudent.cli.output import print_json
-from prudent.cli.terms import TIME, moment
+from prudent.cli.terms import Since, moment
 from prudent.errors import UnavailableError
 
 if TYPE_CHECKING:
@@ -26,7 +26,7 @@ def events(
     game: Annotated[str | None, typer.Option(help="Only this game's. Default: all.")] = None,
     kind: Annotated[str | None, typer.Option(help="Only this kind, such as limit_passed.")] = None,
     user: Annotated[str | None, typer.Option(help="Only those about this user.")] = None,
-    since: Annotated[str | None, typer.Option(help=f"Only from then on. {TIME}")] = None,
+    since: Since = None,
     cursor: Annotated[str | None, typer.Option(help="Go on after the event that has this cursor.")] = None,
     url: Url = DEFAULT_URL,
     as_json: Annotated[
@@ -36,10 +36,8 @@ def events(
     """Print the audit trail, oldest first."""
     from pydantic_core import to_json
 
-    from prudent.client import Client
-
     wanted: dict[str, Any] = {"game": game, "kind": kind, "user_id": user, "since": moment("--since", since)}
-    with Client(url) as client:
+    with connect(url) as client:
         found = _follow(client, cursor, wanted) if follow else client.events(cursor=cursor, **wanted)
         if as_json and not follow:
             return print_json({"items": list(found)})

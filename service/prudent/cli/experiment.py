@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from prudent.cli.lab import Delay, figure
+from prudent.cli.lab import Delay, Pilot
+from prudent.cli.lab_output import figure
 from prudent.cli.options import Json
 from prudent.cli.output import print_json, print_table, progress
 
@@ -21,19 +22,11 @@ def experiment(
     seed: Annotated[int, typer.Option(min=0, help="The same seed gives the same figures.")] = 0,
     loss_limit: Annotated[float | None, typer.Option(help="Left out: off, as in the paper.")] = None,
     delay: Delay = 0,
-    pilot: Annotated[
-        int | None,
-        typer.Option(
-            min=20, metavar="USERS", help="Run a pilot on this many other users, and add the agent `tuned`."
-        ),
-    ] = None,
-    explore: Annotated[
-        float, typer.Option(min=0.001, max=1, help="The share of the pilot's offers that are random.")
-    ] = 0.5,
+    pilot: Pilot = None,
     out: Annotated[Path | None, typer.Option(help="A folder for the per-round data and the plots.")] = None,
-    json: Json = False,
+    as_json: Json = False,
 ) -> None:
-    """Play the paper's agents, and the adaptive model, against simulated users."""
+    """Play the paper's agents, and the adaptive model, against simulated users. --pilot adds `tuned`."""
     from prudent.lab import experiment, pilots, populations
     from prudent.lab.agents import SIMULATED, Agent
 
@@ -46,7 +39,7 @@ def experiment(
         for name in names:
             agents, table = dict(SIMULATED), game
             if pilot:
-                table = pilots.tuned(game, name, pilot, rounds, seed, explore=explore, delay=delay)
+                table = pilots.tuned(game, name, pilot, rounds, seed, delay=delay)
                 agents["tuned"] = Agent(table.model)
             results += experiment.run(
                 name, users, rounds, seed, game=table, agents=agents, delay=delay, advance=advance
@@ -56,14 +49,14 @@ def experiment(
 
         write_experiment(results, out)
 
-    if json:
+    if as_json:
         settings = {
             "users": users,
             "rounds": rounds,
             "seed": seed,
             "loss_limit": game.loss_limit,
             "delay": delay,
-            **({"pilot": pilot, "explore": explore} if pilot else {}),
+            **({"pilot": pilot} if pilot else {}),
         }
         rows = [{key: value for key, value in vars(r).items() if key != "rounds"} for r in results]
         print_json({**settings, "results": rows})

@@ -1,6 +1,7 @@
 """`prudent game list`, `show` and `apply`."""
 
 import sys
+from codecs import BOM_UTF8
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -8,10 +9,11 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from prudent import DEFAULT_URL
-from prudent.cli.changes import differences, print_changes, print_outlook, warning
-from prudent.cli.options import Json, Url
+from prudent.cli.changes import differences, print_changes
+from prudent.cli.options import AlwaysJson, Json, Url, connect
 from prudent.cli.output import print_json, print_table
 from prudent.errors import ConflictError, InvalidError, NotFoundError, from_validation
+from prudent.figures import amount
 
 if TYPE_CHECKING:
     from prudent.core.game import Game
@@ -26,17 +28,13 @@ Name = Annotated[str, typer.Argument(metavar="NAME", help="The game's name.")]
 @app.command("list")
 def list_games(url: Url = DEFAULT_URL, as_json: Json = False) -> None:
     """List the games."""
-    from prudent.client import Client
-    from prudent.explain import amount
-
-    with Client(url) as client:
+    with connect(url) as client:
         games = list(client.games())
     if as_json:
         return print_json({"items": [game.model_dump(exclude_none=True) for game in games]})
     rows = [
-        [g.name, g.model.kind, ", ".join(g.offers), ", ".join(g.responses), limit, str(g.revision)]
+        [g.name, g.model.kind, ", ".join(g.offers), ", ".join(g.responses), _limit(g), str(g.revision)]
         for g in games
-        for limit in ["off" if g.loss_limit == "off" else amount(g.limit)]
     ]
     return print_table(["Game", "Model", "Offers", "Responses", "Loss limit", "Revision"], rows, labels=4)
 
@@ -46,12 +44,10 @@ def show(
     name: Name,
     revision: Annotated[int | None, typer.Option(help="An earlier revision.")] = None,
     url: Url = DEFAULT_URL,
-    as_json: Annotated[bool, typer.Option("--json", hidden=True)] = True,
+    as_json: AlwaysJson = True,
 ) -> None:
     """Print a game as JSON, which you can edit and apply."""
-    from prudent.client import Client
-
-    with Client(url) as client:
+    with connect(url) as client:
         print_json(client.get_game(name, revision=revision).model_dump(exclude_none=True))
 
 
@@ -67,11 +63,11 @@ def apply(
     as_json: Json = False,
 ) -> None:
     """Create or change a game, and show what differs, what newcomers get and what they can take."""
-    from prudent.client import Client
+    from prudent.cli.outlook import print_outlook, warning
     from prudent.lab.outlook import outlook
 
     edit = read_game(file)
-    with Client(url) as client:
+    with connect(url) as client:
         before = None
         with suppress(NotFoundError):
             before = client.get_game(name)
@@ -99,6 +95,10 @@ def apply(
         print(warning(ahead), file=sys.stderr if as_json else sys.stdout)
 
 
+def _limit(game: "Game") -> str:
+    return "off" if game.loss_limit == "off" else amount(game.limit)
+
+
 def _kept(edit: "Game", game: "Game") -> list[str]:
     """The parts of the stored game that a reader of the file would not expect."""
     from prudent.core.game import Game
@@ -108,15 +108,18 @@ def _kept(edit: "Game", game: "Game") -> list[str]:
     return [part for part in left_out if getattr(game, part) != getattr(usual, part)]
 
 
+def read_bytes(file: Path) -> bytes:
+    """`-` is standard input."""
+    return (sys.stdin.buffer.read() if str(file) == "-" else file.read_bytes()).removeprefix(BOM_UTF8)
+
+
 def read_game(file: Path) -> "GameEdit":
-    """A game's JSON file, or standard input for `-`."""
     from pydantic import ValidationError
 
     from prudent.schemas.requests import GameEdit
 
-    text = sys.stdin.buffer.read() if str(file) == "-" else file.read_bytes()
     try:
-        return GameEdit.model_validate_json(text.removeprefix(b"\xef\xbb\xbf"))
+        return GameEdit.model_validate_json(read_bytes(file))
     except ValidationError as error:
         raise InvalidError("invalid_game", f"{file}: {from_validation(error)}") from None
 

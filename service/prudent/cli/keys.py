@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from prudent import DEFAULT_URL
-from prudent.cli.options import Json, Url
-from prudent.cli.output import print_json, print_table
+from prudent.cli.options import Json, Url, connect
+from prudent.cli.output import minute, print_json, print_table
 from prudent.errors import PrudentError
 
 if TYPE_CHECKING:
@@ -31,9 +31,7 @@ def create(
     as_json: Json = False,
 ) -> None:
     """Make a key, and print it this once."""
-    from prudent.client import Client
-
-    with Client(url) as client:
+    with connect(url) as client:
         missing = set(games or ()) - {game.name for game in client.games()}
         created = client.create_key(name, role, games=games or None)
         if as_json:
@@ -53,16 +51,13 @@ def create(
 @app.command("list")
 def list_keys(url: Url = DEFAULT_URL, as_json: Json = False) -> None:
     """List the stored keys. Those in the service's PRUDENT_*_KEYS are not among them."""
-    from prudent.client import Client
-
-    with Client(url) as client:
+    with connect(url) as client:
         keys = list(client.list_keys())
     if as_json:
         return print_json({"items": keys})
     rows = [
-        [key.name, key.role, _scope(key.games), *(f"{at:%Y-%m-%d %H:%M}" if at else "" for at in times)]
+        [key.name, key.role, _scope(key.games), minute(key.created_at), minute(key.revoked_at)]
         for key in keys
-        for times in [(key.created_at, key.revoked_at)]
     ]
     return print_table(["Key", "Role", "Games", "Created (UTC)", "Revoked"], rows, labels=5)
 
@@ -70,9 +65,7 @@ def list_keys(url: Url = DEFAULT_URL, as_json: Json = False) -> None:
 @app.command()
 def revoke(name: Name, url: Url = DEFAULT_URL, as_json: Json = False) -> None:
     """Revoke a key, on every worker at once."""
-    from prudent.client import Client
-
-    with Client(url) as client:
+    with connect(url) as client:
         client.revoke_key(name)
     if as_json:
         print_json({"name": name, "revoked": True})

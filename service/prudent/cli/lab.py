@@ -1,23 +1,24 @@
 """What the lab's commands share: their flags, and a game with its history from files or from the service."""
 
-import math
-from collections.abc import Callable, Iterable, Mapping
+import sys
+from collections.abc import Callable
+from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, NamedTuple
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 import typer
 
 from prudent.cli.games import read_game
-from prudent.cli.reading import file_arrays, log_arrays
+from prudent.cli.options import connect
+from prudent.cli.output import progress
+from prudent.cli.reading import notes, open_file, report
 from prudent.errors import InvalidError
+from prudent.figures import counted
 from prudent.files.flags import Reading
 
 if TYPE_CHECKING:
     from prudent.core.game import Game
-    from prudent.lab import backtest, proof
     from prudent.lab.history import History
-
-    Result = backtest.Result | proof.Result
 
 HistoryFile = Annotated[
     Path | None, typer.Argument(help="History, as `import` reads it. Left out: the service's log.")
@@ -31,6 +32,14 @@ Delay = Annotated[
         help="For a history without offered_at: each outcome is known this many of the user's offers later.",
     ),
 ]
+Pilot = Annotated[
+    int | None,
+    typer.Option(
+        min=20, metavar="USERS", help="First try random offers on this many other users, and tune on that."
+    ),
+]
+# The fields of a `History`, the number of rows before any sampling, and the report.
+_Read = tuple[dict[str, Any], int, dict[str, object]]
 
 
 class Loaded(NamedTuple):
@@ -52,8 +61,7 @@ def load(
     reading: Reading,
     limit: "Callable[[Game], int] | None" = None,
 ) -> Loaded:
-    """`limit` says how many observations are enough."""
-    from prudent.client import Client
+    """`limit` says how many observations are enough. What was read is told on standard error."""
     from prudent.core.game import Game
     from prudent.lab.history import History
 
@@ -63,54 +71,40 @@ def load(
         edit = read_game(game_file)
         game, revision = Game.model_construct(edit.given, **dict(edit.bare())), None
     else:
-        with Client(url) as client:
+        with connect(url) as client:
             stored = client.get_game(name)
         game, revision = stored.bare(), stored.revision
 
-    if file:
-        read = file_arrays(file, game, reading)
-    else:
-        with Client(url) as client:
-            read = log_arrays(client, name, game, limit(game) if limit else None)
-    if not read.rows:
+    enough = limit(game) if limit else None
+    columns, rows, read = _of_file(file, game, reading) if file else _of_log(url, name, game, enough)
+    if not rows:
         raise InvalidError("no_history", f"{file or f'The game {name}'} has no observations to replay")
-    history = History(**read.columns)
-    if limit and history.observations > limit(game):  # now, so that the rest is not held in memory
-        history = history.sample(limit(game))
-    return Loaded(game, revision, history, read.rows, read.report)
+    history = History(**columns)
+    if enough and history.observations > enough:  # now, so that the rest is not held in memory
+        history = history.sample(enough)
+    return Loaded(game, revision, history, rows, read)
 
 
-def decimals(rows: "Iterable[Result]") -> int:
-    """The places that give the largest payoff four digits."""
-    largest = max(abs(row.payoff_per_observation) for row in rows)
-    return min(12, max(0, 4 - math.ceil(math.log10(largest or 1))))
+def _of_file(path: Path, game: "Game", reading: Reading) -> _Read:
+    from prudent.files.arrays import arrays
+
+    with open_file(path, game, reading) as file, progress("Reading"):
+        columns = arrays(file.scratch, "in_order", game)
+    summary, users = file.summary, len(columns["lengths"])
+    print(report(f"Read {counted(summary.rows, 'row')} of {users:,} users.", notes(summary)), file=sys.stderr)
+    return columns, summary.rows, asdict(summary)
 
 
-def figure(value: float, places: int, sign: str = "") -> str:
-    return "n/a" if math.isnan(value) else f"{value:{sign}z,.{places}f}"
+def _of_log(url: str, name: str, game: "Game", sample: int | None) -> _Read:
+    from prudent.client.exporting import load_log
+    from prudent.files.arrays import arrays
+    from prudent.files.scratch import open_scratch
 
-
-def gain(row: "Result", places: int) -> str:
-    return (
-        "" if row.agent == "game" else f"{figure(row.difference, places, '+')} ± {figure(row.margin, places)}"
-    )
-
-
-def shares(parts: Mapping[str, float], most: int = 3) -> str:
-    """
-    >>> shares({"safe": 0.2, "normal": 0.0, "risky": 0.799, "other": 0.001})
-    'risky 80%, safe 20%, other <1%'
-    """
-    some = sorted((pair for pair in parts.items() if pair[1] > 1e-12), key=lambda pair: -pair[1])
-    texts = [f"{name} {share:.0%}" if share >= 0.01 else f"{name} <1%" for name, share in some]
-    return ", ".join(texts[:most]) + (", ..." if texts[most:] else "")
-
-
-def print_thin(rows: "Iterable[Result]") -> None:
-    """Name the agents whose estimates rest, for more than a trifle, on offers that were seldom tried."""
-    if lines := [f"{row.agent}: {shares(row.thin)}" for row in rows if sum(row.thin.values()) >= 0.01]:
-        print("\nThe history is too thin to judge these offers. Explore more:", *lines, sep="\n- ")
-
-
-def print_assumptions(sentences: Iterable[str]) -> None:
-    print("\nThis assumes:", *sentences, sep="\n- ")
+    with connect(url) as client, open_scratch() as scratch, progress("Reading the log"):
+        out_of = load_log(scratch, client, name, game, sample)
+        columns = arrays(scratch, "log", game)
+    read = len(columns["responses"])
+    rows = out_of if sample else read
+    sampled = f", a sample of {rows:,}" if read < rows else ""
+    print(f"Read {counted(read, 'row')} from the log of {name}{sampled}.", file=sys.stderr)
+    return columns, rows, {"rows": read}

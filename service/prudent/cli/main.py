@@ -11,7 +11,9 @@ from prudent.cli import (
     decisions,
     events,
     experiment,
+    exporting,
     games,
+    importing,
     keys,
     overrides,
     privacy,
@@ -19,7 +21,6 @@ from prudent.cli import (
     revisions,
     serve,
     simulate,
-    transfer,
     trials,
     tune,
     upkeep,
@@ -54,7 +55,7 @@ _add("Service", serve.serve, simulate.simulate, game=games.app, key=keys.app)
 _add("Users", users.observe, users.recommend, decisions.decide, decisions.correct, decisions.void)
 _add("Users", decisions=decisions.list_decisions, user=overrides.app)
 _add("Business", reports.report, events.events, budget=budgets.app, trial=trials.app)
-_add("History", **{"import": transfer.import_history, "export": transfer.export_history})
+_add("History", **{"import": importing.import_history, "export": exporting.export_history})
 _add("Upkeep", upkeep.migrate, upkeep.backup, upkeep.copy, upkeep.check, upkeep.prune)
 _add("Lab", experiment.experiment, backtest.backtest, tune.tune)
 

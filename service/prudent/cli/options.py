@@ -1,8 +1,11 @@
-"""The flags that several commands share."""
+"""The flags that several commands share, and the client that `--url` stands for."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+
+if TYPE_CHECKING:
+    from prudent.client import Client
 
 DEFAULT_GAME = "banking"
 
@@ -11,6 +14,7 @@ Url = Annotated[
 ]
 GameName = Annotated[str, typer.Option("--game", envvar="PRUDENT_GAME", help="The game's name.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON for programs.")]
+AlwaysJson = Annotated[bool, typer.Option("--json", hidden=True)]
 User = Annotated[str, typer.Argument(metavar="USER", help="The user's id.")]
 DatabaseUrl = Annotated[
     str | None,
@@ -20,3 +24,9 @@ DatabaseUrl = Annotated[
         help="sqlite:///FILE or postgresql://USER:PASSWORD@HOST/NAME. Default: sqlite:///prudent.db.",
     ),
 ]
+
+
+def connect(url: str, **options: Any) -> "Client":
+    from prudent.client import Client
+
+    return Client(url, **options)

@@ -3,13 +3,18 @@
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from datetime import datetime
+from typing import Any, BinaryIO
 
 
-def print_json(value: Any) -> None:
+def minute(moment: datetime | None) -> str:
+    return f"{moment:%Y-%m-%d %H:%M}" if moment else ""
+
+
+def print_json(value: Any, file: BinaryIO | None = None) -> None:
     from pydantic_core import to_json
 
-    sys.stdout.buffer.write(to_json(value, indent=2, inf_nan_mode="null") + b"\n")
+    (file or sys.stdout.buffer).write(to_json(value, indent=2, inf_nan_mode="null") + b"\n")
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[str]], *, labels: int = 1) -> None:

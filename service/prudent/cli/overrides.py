@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from prudent import DEFAULT_URL
-from prudent.cli.options import DEFAULT_GAME, GameName, Json, Url, User
-from prudent.cli.output import print_json, print_table
-from prudent.cli.terms import TIME, loss_limit_in, moment, offers_in
+from prudent.cli.options import DEFAULT_GAME, GameName, Json, Url, User, connect
+from prudent.cli.output import minute, print_json, print_table
+from prudent.cli.terms import Until, end_of, loss_limit_in, offers_in
 from prudent.errors import InvalidError, NotFoundError
+from prudent.figures import amount
 
 if TYPE_CHECKING:
     from prudent.schemas.replies import Override
@@ -17,7 +18,6 @@ if TYPE_CHECKING:
 app = typer.Typer(help="Act on one user.", no_args_is_help=True)
 
 Reason = Annotated[str, typer.Option(help="Why, for the audit trail.")]
-Until = Annotated[str | None, typer.Option(help=f"When it ends. {TIME} Default: never.")]
 
 
 @app.command()
@@ -58,9 +58,7 @@ def limit(
 @app.command()
 def clear(user: User, game: GameName = DEFAULT_GAME, url: Url = DEFAULT_URL, as_json: Json = False) -> None:
     """Put a user back under the game's own limits. Their history and balance stay."""
-    from prudent.client import Client
-
-    with Client(url) as client:
+    with connect(url) as client:
         removed = client.get_override(game, user)
         client.delete_override(game, user)
     if as_json:
@@ -71,9 +69,7 @@ def clear(user: User, game: GameName = DEFAULT_GAME, url: Url = DEFAULT_URL, as_
 @app.command()
 def overrides(game: GameName = DEFAULT_GAME, url: Url = DEFAULT_URL, as_json: Json = False) -> None:
     """List the users who are blocked, or have limits of their own."""
-    from prudent.client import Client
-
-    with Client(url) as client:
+    with connect(url) as client:
         items = list(client.overrides(game))
     if as_json:
         return print_json({"items": items})
@@ -93,10 +89,8 @@ def _put(
     reason: str,
     as_json: bool,
 ) -> None:
-    from prudent.client import Client
-
-    ends, earlier = moment("--until", until), None
-    with Client(url) as client:
+    ends, earlier = end_of(until), None
+    with connect(url) as client:
         if offers:
             offers = offers_in(client.get_game(game), offers)
         with suppress(NotFoundError):
@@ -111,11 +105,9 @@ def _put(
 
 
 def _terms(override: "Override") -> str:
-    from prudent.explain import amount
-
     parts = []
     if override.offers is not None:
         parts.append(f"offered only {', '.join(override.offers)}" if override.offers else "blocked")
     if (own := override.loss_limit) is not None:
         parts.append("under no loss limit" if own == "off" else f"under a loss limit of {amount(own)}")
-    return " and ".join(parts) + (f" until {override.until:%Y-%m-%d %H:%M} UTC" if override.until else "")
+    return " and ".join(parts) + (f" until {minute(override.until)} UTC" if override.until else "")

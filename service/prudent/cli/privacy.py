@@ -2,15 +2,17 @@
 
 import os
 import sys
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from prudent import DEFAULT_URL
-from prudent.cli.options import Json, Url, User
+from prudent.cli.options import AlwaysJson, Json, Url, User, connect
 from prudent.cli.output import print_json
 from prudent.errors import ConflictError
+from prudent.figures import amount
 
 if TYPE_CHECKING:
     from prudent.schemas.audit import Holding
@@ -23,16 +25,11 @@ def export(
     user: User,
     out: Annotated[Path | None, typer.Option(help="A file to write. Default: standard output.")] = None,
     url: Url = DEFAULT_URL,
-    as_json: Annotated[bool, typer.Option("--json", hidden=True)] = True,
+    as_json: AlwaysJson = True,
 ) -> None:
     """Write all that is held on a person, in every game that your key covers, as JSON."""
-    from datetime import UTC, datetime
 
-    from pydantic_core import to_json
-
-    from prudent.client import Client
-
-    with Client(url) as client:
+    with connect(url) as client:
         games = [
             {
                 **vars(held),
@@ -48,7 +45,7 @@ def export(
         print_json(document)
     else:
         with open(out, "wb", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
-            file.write(to_json(document, indent=2, inf_nan_mode="null") + b"\n")
+            print_json(document, file)
         print(f"Wrote {out}.", file=sys.stderr)
     if not games and not events:
         print(f"Nothing is held on {user}.", file=sys.stderr)
@@ -66,9 +63,7 @@ def erase(
     as_json: Json = False,
 ) -> None:
     """Erase a person for good, from every game that your key covers."""
-    from prudent.client import Client
-
-    with Client(url, timeout=PATIENCE_SECONDS) as client:
+    with connect(url, timeout=PATIENCE_SECONDS) as client:
         held = list(client.holdings(user))
         if not yes and (warnings := [line for holding in held for line in _at_stake(user, holding)]):
             _confirm(warnings)
@@ -82,8 +77,6 @@ def erase(
 
 
 def _at_stake(user: str, held: "Holding") -> list[str]:
-    from prudent.explain import amount
-
     lines = []
     if held.balance < 0:
         lines.append(f"In {held.game}, {user} owes {amount(-held.balance)}.")
@@ -95,12 +88,8 @@ def _at_stake(user: str, held: "Holding") -> list[str]:
 
 
 def _confirm(warnings: list[str]) -> None:
-    print(
-        *warnings,
-        "Erasing forgets that, and the id can start again as a newcomer.",
-        sep="\n",
-        file=sys.stderr,
-    )
+    forgets = "Erasing forgets that, and the id can start again as a newcomer."
+    print(*warnings, forgets, sep="\n", file=sys.stderr)
     try:
         typer.confirm("Erase anyway?", abort=True, err=True)
     except typer.Abort:

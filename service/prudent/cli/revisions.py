@@ -9,7 +9,7 @@ import typer
 from prudent import DEFAULT_URL
 from prudent.cli.changes import differences, print_changes
 from prudent.cli.games import Name
-from prudent.cli.options import Json, Url
+from prudent.cli.options import Json, Url, connect
 from prudent.cli.output import print_json
 from prudent.errors import InvalidError
 
@@ -21,9 +21,7 @@ def history(
     as_json: Json = False,
 ) -> None:
     """Show who changed a game, when and in what, newest first."""
-    from prudent.client import Client
-
-    with Client(url) as client:
+    with connect(url) as client:
         game_at = cache(lambda revision: client.get_game(name, revision=revision))
         revisions = list(islice(client.revisions(name), limit + 1))
         items = []
@@ -53,9 +51,7 @@ def rollback(
     as_json: Json = False,
 ) -> None:
     """Restore an earlier revision whole, as a new one."""
-    from prudent.client import Client
-
-    with Client(url) as client:
+    with connect(url) as client:
         before = client.get_game(name)
         if revision is None:
             earlier = list(islice(client.revisions(name, page_size=2), 1, 2))

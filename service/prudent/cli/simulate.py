@@ -8,9 +8,11 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from prudent import DEFAULT_URL
-from prudent.cli.options import Json, Url
+from prudent.cli.lab import Pilot, load
+from prudent.cli.options import Json, Url, connect
 from prudent.cli.output import print_json, print_table, progress
 from prudent.errors import PrudentError
+from prudent.files.flags import Reading
 
 if TYPE_CHECKING:
     from prudent.simulator.plan import Plan
@@ -35,31 +37,21 @@ def simulate(
         int | None, typer.Option(min=0, help="Use decisions, and report each outcome this many offers late.")
     ] = None,
     seed: Annotated[int, typer.Option(min=0, help="The same seed gives the same users.")] = 0,
-    pilot: Annotated[
-        int | None,
-        typer.Option(
-            min=20,
-            metavar="USERS",
-            help="In a copy of the game, first run a pilot on this many other users, and tune on its log.",
-        ),
-    ] = None,
-    explore: Annotated[
-        float, typer.Option(min=0.001, max=1, help="The share of the pilot's offers that are random.")
-    ] = 0.5,
+    pilot: Pilot = None,
     # Deaf to PRUDENT_GAME, which names a game of real users.
     game: Annotated[str, typer.Option(help="The game to add simulated users to.")] = "simulation",
     url: Url = DEFAULT_URL,
-    json: Json = False,
+    as_json: Json = False,
 ) -> None:
-    """Load-test a running service with simulated users, and check its answers."""
+    """Load-test a running service with simulated users, and check its answers. --pilot copies the game."""
     from prudent.simulator.plan import Plan
 
     plan = Plan(users, rounds, population, concurrency, seed, game, rate, delay)
     first = None
     if pilot:
-        plan, first = _pilot(plan, url, pilot, explore)
+        plan, first = _pilot(plan, url, pilot)
     report = _run(plan, url)
-    if json:
+    if as_json:
         print_json({**vars(report), "pilot": first} if first else report)
     else:
         _print(report)
@@ -83,19 +75,16 @@ def _insist(report: "Report") -> None:
         )
 
 
-def _pilot(plan: "Plan", url: str, users: int, explore: float) -> tuple["Plan", "Report"]:
+def _pilot(plan: "Plan", url: str, users: int) -> tuple["Plan", "Report"]:
     """Pilot and tune a new copy of the game, as a business would. Returns the plan for serving it."""
-    from prudent.cli.lab import load
-    from prudent.client import Client
-    from prudent.files.flags import Reading
     from prudent.lab import pilots, tuning
     from prudent.simulator.plan import OWN_GAME
     from prudent.simulator.run import find_game
 
     name = f"{OWN_GAME}-{token_hex(4)}"
     trying = replace(plan, game=name, users=users, seed=plan.seed + pilots.STREAM, prefix=f"{plan.prefix}p")
-    with Client(url) as client:
-        copy = find_game(client, plan.game).bare(explore=explore, offer_matters=True, trial=None)
+    with connect(url) as client:
+        copy = find_game(client, plan.game).bare(explore=pilots.EXPLORE, offer_matters=True, trial=None)
         client.put_game(name, copy, if_revision=0)
         report = _run(trying, url)
         for fault in (*report.error_causes, *report.mismatch_examples):

@@ -1,6 +1,6 @@
 """The flags that say what an offer is about, and their values as the client takes them."""
 
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime, timedelta
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
@@ -20,6 +20,8 @@ Features = Annotated[
     typer.Option("--feature", metavar="NAME=VALUE", help="One of the game's features. Repeatable."),
 ]
 TIME = "A date, or a time such as 2026-03-13T09:00:00Z; UTC unless it has an offset."
+Since = Annotated[str | None, typer.Option(help=f"From then on. {TIME}")]
+Until = Annotated[str | None, typer.Option(help=f"Up to then, and through the whole of a date. {TIME}")]
 
 
 def offers_in(game: "Game", flags: list[str] | None) -> list[str] | None:
@@ -68,3 +70,18 @@ def moment(flag: str, text: str | None) -> datetime | None:
         example = "2026-03-13 or 2026-03-13T09:00:00Z"
         raise InvalidError("invalid_flag", f"{flag} {quoted(text)}: Should look like {example}") from None
     return value if value.tzinfo else value.replace(tzinfo=UTC)
+
+
+def end_of(until: str | None) -> datetime | None:
+    """The first moment after a period. A date is its last day.
+
+    >>> end_of("2026-03-13").isoformat(), end_of("2026-03-13T09:00").isoformat()
+    ('2026-03-14T00:00:00+00:00', '2026-03-13T09:00:00+00:00')
+    """
+    try:
+        until = (date.fromisoformat(until or "") + timedelta(days=1)).isoformat()
+    except OverflowError:  # 9999-12-31, which people write for "no end"
+        return None
+    except ValueError:
+        pass
+    return moment("--until", until)

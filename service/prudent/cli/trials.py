@@ -1,6 +1,6 @@
 """`prudent trial start`, `show`, `promote` and `stop`."""
 
-import sys
+import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -8,11 +8,12 @@ import typer
 
 from prudent import DEFAULT_URL
 from prudent.cli.changes import differences, print_changes
-from prudent.cli.options import DEFAULT_GAME, GameName, Json, Url
-from prudent.cli.output import print_json, print_table
-from prudent.cli.reports import figure
+from prudent.cli.games import read_bytes
+from prudent.cli.options import DEFAULT_GAME, GameName, Json, Url, connect
+from prudent.cli.output import minute, print_json, print_table
 from prudent.cli.terms import loss_limit_in
 from prudent.errors import ConflictError, InvalidError
+from prudent.figures import rounded
 
 if TYPE_CHECKING:
     from prudent.core.game import Game
@@ -36,8 +37,6 @@ def start(
     as_json: Json = False,
 ) -> None:
     """Start a trial. The other users are its control."""
-    from prudent.client import Client
-
     if model is None and loss_limit is None:
         raise InvalidError("invalid_flag", "Say what to try: --model FILE, --loss-limit AMOUNT, or both")
     if not 0 < share < 1:
@@ -47,7 +46,7 @@ def start(
         "loss_limit": loss_limit_in("--loss-limit", loss_limit),
         "share": share,
     }
-    with Client(url) as client:
+    with connect(url) as client:
         before = client.get_game(game)
         if before.trial:
             raise ConflictError(
@@ -65,15 +64,11 @@ def start(
 @app.command()
 def show(game: GameName = DEFAULT_GAME, url: Url = DEFAULT_URL, as_json: Json = False) -> None:
     """Show how the trial stands. Look as often as you like: the margin allows for it."""
-    from prudent.client import Client
-
-    with Client(url) as client:
+    with connect(url) as client:
         result = client.trial(game)
         if as_json:
             return print_json(result)
-        print(
-            f"A trial on {100 * result.share:g}% of {game}'s users, since {result.since:%Y-%m-%d %H:%M} UTC."
-        )
+        print(f"A trial on {100 * result.share:g}% of {game}'s users, since {minute(result.since)} UTC.")
         _print_terms(client.get_game(game))
     print()
     return _print_result(result)
@@ -98,9 +93,7 @@ def stop(game: GameName = DEFAULT_GAME, url: Url = DEFAULT_URL, as_json: Json = 
 
 def _end(url: str, game: str, as_json: bool, *, promoting: bool, force: bool = False) -> None:
     """The result is printed, as the service keeps none of a trial that has ended."""
-    from prudent.client import Client
-
-    with Client(url) as client:
+    with connect(url) as client:
         before, result = client.get_game(game), client.trial(game)
         if promoting and result.verdict == "worse" and not force:
             raise ConflictError("trial_worse", f"{result.summary} To promote it anyway, add --force")
@@ -119,10 +112,8 @@ def _end(url: str, game: str, as_json: bool, *, promoting: bool, force: bool = F
 
 
 def _read_model(file: Path) -> Any:
-    import json
-
     try:
-        found = json.loads(sys.stdin.buffer.read() if str(file) == "-" else file.read_bytes())
+        found = json.loads(read_bytes(file))
     except ValueError as error:
         raise InvalidError("invalid_json", f"{file} is not JSON: {error}") from None
     if isinstance(found, dict) and "kind" not in found:
@@ -142,7 +133,7 @@ def _print_terms(game: "Game") -> None:
 
 def _print_result(result: "TrialResult") -> None:
     rows = [
-        [name, f"{arm.users:,}", *map(figure, (arm.payoff, arm.payoff_per_user, arm.exposure))]
+        [name, f"{arm.users:,}", *map(rounded, (arm.payoff, arm.payoff_per_user, arm.exposure))]
         for name, arm in (("control", result.control), ("trial", result.trial))
     ]
     print_table(["Arm", "Users", "Payoff", "Payoff a user", "Open exposure"], rows)

@@ -8,22 +8,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from prudent import DEFAULT_URL
-from prudent.cli.lab import (
-    Delay,
-    GameFile,
-    HistoryFile,
-    decimals,
-    figure,
-    gain,
-    load,
-    print_assumptions,
-    print_thin,
-    shares,
-)
-from prudent.cli.options import DEFAULT_GAME, GameName, Json, Url
+from prudent.cli.file_flags import reads_history
+from prudent.cli.lab import Delay, GameFile, HistoryFile, load
+from prudent.cli.lab_output import decimals, figure, gain, print_assumptions, print_thin, shares
+from prudent.cli.options import DEFAULT_GAME, GameName, Json, Url, connect
 from prudent.cli.output import print_json, print_table, progress
-from prudent.cli.reading import reads_history
 from prudent.errors import InvalidError, quoted
+from prudent.figures import amount, refills
 from prudent.files.flags import Reading
 
 if TYPE_CHECKING:
@@ -59,14 +50,13 @@ def tune(
     ] = None,
     name: GameName = DEFAULT_GAME,
     url: Url = DEFAULT_URL,
-    json: Json = False,
+    as_json: Json = False,
     *,
     reading: Reading,
 ) -> None:
     """Find the model that earns most on a history, judged on users that it was not fitted to."""
     # The fits already run side by side, and threads inside each would only compete. Read when NumPy loads.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    from prudent.client import Client
     from prudent.core.game import Trial
     from prudent.lab import assumptions, candidates, tuning
 
@@ -98,11 +88,11 @@ def tune(
         text = result.model_dump_json(indent=2, exclude_none=True, exclude=unsaid - game.given)
         out.write_text(text + "\n", "utf-8")
     if changed and (apply or trial) and not game_file:
-        with Client(url) as client:
+        with connect(url) as client:
             applied = client.put_game(name, result, if_revision=revision).revision
 
     assumed = list(assumptions.of_tuning(game, history, delay))
-    if json:
+    if as_json:
         more = {"delay": delay, "assumptions": assumed, "applied_revision": applied, "read": report}
         print_json({**vars(found), "game": result.model_dump(exclude_none=True), **more})
         return
@@ -146,10 +136,8 @@ def _vetted(game: "Game", history: "History", ignored: list[str], trusted: list[
 
 
 def _print_contest(found: "Tuning", size: int) -> None:
-    places, sample = (
-        decimals(found.results),
-        f", sampled from {size:,}" * (found.observations + found.too_recent < size),
-    )
+    places = decimals(found.results)
+    sample = f", sampled from {size:,}" if found.observations + found.too_recent < size else ""
     print(f"{found.observations:,} observations of {found.users:,} users{sample}.")
     if found.too_recent:
         print(
@@ -198,10 +186,9 @@ def _print_winner(before: "Game", found: "Tuning") -> None:
         else:
             print(f"It changes a new user's first offer from {first} to {now.removesuffix(' 100%')}.")
     if budget := found.budget:
-        refill = "a day" if budget.refill_days == 1 else f"{budget.refill_days:g} days"
         print(
             "A first offer can lose, and ids are cheap. So the game also gets a budget: all users together "
-            f"can take {budget.amount:,.15g}, which refills over {refill}. "
+            f"can take {amount(budget.amount)}, which {refills(budget.refill_days)}. "
             "That is twice what this history needed."
         )
     if before.explore:

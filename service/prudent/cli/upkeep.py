@@ -24,14 +24,14 @@ PATIENCE_SECONDS = 60.0
 def migrate(
     database_url: DatabaseUrl = None,
     citus: Annotated[bool, typer.Option("--citus", help="Also shard the per-user tables by user.")] = False,
-    json: Json = False,
+    as_json: Json = False,
 ) -> None:
     """Create or upgrade the schema. `serve` does this too."""
     from prudent.store import schema
 
     _, backend = _open(database_url)
     version = schema.migrate(backend, citus=citus)
-    if json:
+    if as_json:
         print_json({"schema": version})
     else:
         print(f"{backend} has schema {version}{', sharded by user' if citus else ''}.")
@@ -40,7 +40,7 @@ def migrate(
 def backup(
     file: Annotated[Path, typer.Argument(help="The copy to write. It must not exist yet.")],
     database_url: DatabaseUrl = None,
-    json: Json = False,
+    as_json: Json = False,
 ) -> None:
     """Copy one moment of a live SQLite database."""
     from prudent.store.backends.sqlite import SQLite
@@ -49,7 +49,7 @@ def backup(
     if not isinstance(backend, SQLite):
         raise InvalidError("invalid_setting", "This backs up SQLite. For PostgreSQL, use pg_dump")
     backend.back_up(file)
-    if json:
+    if as_json:
         print_json({"file": file, "bytes": file.stat().st_size})
     else:
         print(f"Copied {backend} to {file} ({file.stat().st_size:,} bytes).")
@@ -58,7 +58,7 @@ def backup(
 def copy(
     source_url: Annotated[str, typer.Option("--from", help="The URL of the database to read.")],
     target_url: Annotated[str, typer.Option("--to", help="The URL of an empty database, or of a new file.")],
-    json: Json = False,
+    as_json: Json = False,
 ) -> None:
     """Copy one moment of a whole database, either way between SQLite and PostgreSQL, and verify it."""
     import asyncio
@@ -78,7 +78,7 @@ def copy(
             return await copy.copy(reading, writing, lambda rows: progress("Copying", rows))
 
     counts = asyncio.run(run())
-    if json:
+    if as_json:
         print_json({"rows": sum(counts.values()), "tables": counts})
     else:
         print_table(["Table", "Rows"], [(name, f"{rows:,}") for name, rows in counts.items()])
@@ -87,13 +87,13 @@ def copy(
         )
 
 
-def check(database_url: DatabaseUrl = None, json: Json = False) -> None:
+def check(database_url: DatabaseUrl = None, as_json: Json = False) -> None:
     """Fold the log again, and report each profile that differs from it."""
     from prudent.scoring.jobs.check import check
 
     with progress("Checking profiles") as advance:
         report = _with_service(database_url, lambda service: check(service, advance))
-    if json:
+    if as_json:
         print_json(report)
     else:
         if report.differences:
@@ -121,7 +121,7 @@ def prune(
     ] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Count them, and erase nothing.")] = False,
     database_url: DatabaseUrl = None,
-    json: Json = False,
+    as_json: Json = False,
 ) -> None:
     """Erase inactive users, then vacuum, which also clears what earlier erasures left on disk."""
     from prudent.scoring.jobs.prune import prune
@@ -133,7 +133,7 @@ def prune(
                 service, game, inactive_days, advance, debtors=include_negative, dry_run=dry_run
             ),
         )
-    if json:
+    if as_json:
         print_json({"erased": sum(erased.values()), "games": erased, "dry_run": dry_run})
     else:
         rows = [(name, f"{count:,}") for name, count in erased.items()]

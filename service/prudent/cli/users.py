@@ -5,10 +5,11 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from prudent import DEFAULT_URL
-from prudent.cli.options import DEFAULT_GAME, GameName, Json, Url, User
+from prudent.cli.options import DEFAULT_GAME, GameName, Json, Url, User, connect
 from prudent.cli.output import print_json, print_table
 from prudent.cli.terms import TIME, Features, Offers, Stake, features_in, moment, offers_in
 from prudent.errors import InvalidError
+from prudent.figures import amount
 
 if TYPE_CHECKING:
     from prudent.core.game import Game
@@ -44,13 +45,11 @@ def observe(
     as_json: Json = False,
 ) -> None:
     """Record how a user responded to an offer."""
-    from prudent.client import Client
-
     if offer is None and id is None and not learn_only:
         raise InvalidError(
             "missing_offer", "Name the --offer that was made, the --id of its decision, or --learn-only"
         )
-    with Client(url) as client:
+    with connect(url) as client:
         rules = client.get_game(game)
         recorded = client.observe(
             game,
@@ -83,9 +82,7 @@ def recommend(
     as_json: Json = False,
 ) -> None:
     """Show which offer to make to a user, and why."""
-    from prudent.client import Client
-
-    with Client(url) as client:
+    with connect(url) as client:
         rules = client.get_game(game)
         allowed, values = offers_in(rules, offers), features_in(rules, features)
         given = client.recommend(game, user, offers=allowed, stake=stake, features=values, explain=True)
@@ -95,8 +92,6 @@ def recommend(
 
 
 def print_observation(row: "Observation") -> None:
-    from prudent.explain import amount
-
     offer = f" on {row.offer}," if row.offer else ""
     booked = "no payoff" if row.payoff is None else f"a payoff of {amount(row.payoff)}"
     print(f"Observation {row.id}{' (void)' * row.void}: {row.response}{offer} with {booked}.\n")
@@ -105,7 +100,7 @@ def print_observation(row: "Observation") -> None:
 def print_recommendation(
     r: "Recommendation", game: "Game", title: str = "Offer", decision: "Decision | None" = None
 ) -> None:
-    from prudent.explain import amount, explain, reason
+    from prudent.explain import explain, reason
 
     print(f"{title} for {r.user_id}: {r.offer or '(none)'}\n{explain(r, game, decision=decision)}\n")
     if r.reasons:

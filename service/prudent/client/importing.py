@@ -3,115 +3,25 @@
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
-from dataclasses import replace
-from functools import partial
-from itertools import chain, islice
-from typing import Any, TypeVar
+from itertools import islice
+from typing import Any
 
 import orjson
-from pydantic import TypeAdapter
 
 from prudent.client import Client
+from prudent.client.parts import game_path
 from prudent.client.protocol import Call
-from prudent.errors import AccessError, PrudentError, quoted
+from prudent.errors import PrudentError
 from prudent.files.checked import CheckedFile
-from prudent.files.scratch import unreadable
-from prudent.schemas.repeats import repeat_conflict, settlement_conflict
-from prudent.schemas.replies import BatchCounts, Observation
+from prudent.schemas.replies import BatchCounts
 from prudent.schemas.values import MAX_ROWS
 
-T = TypeVar("T")
 Row = tuple[Any, ...]
 """The file's `fields`, of which the user is the first, and then the line."""
 
 # Larger batches are no faster, and keep live requests waiting longer.
 BATCH = 5000
 IN_FLIGHT = 2
-# Asking for one user's history takes about as long as this many rows of the whole log.
-ROWS_PER_REQUEST = 100
-# So many rows that are all stored already are the same file again, and no coincidence.
-SAME_FILE = 5
-
-_CONTEXT = {"stake", "offered_at", "probability", "features"}
-_observation = TypeAdapter(Observation)
-
-
-def check_stored_ids(client: Client, game: str, file: CheckedFile) -> int:
-    """Make a bad row of each row whose id the service holds with other content, before a batch can meet it.
-
-    Returns how many rows are stored already, but with no stake, offer time, probability or features. Those
-    stay as they are, and are not sent.
-    """
-    columns, scratch = file.columns, file.scratch
-    # An id that is derived from all of a row's content cannot conflict, so such a file costs nothing here.
-    partly = columns.order_number or _CONTEXT & file.fields.keys()
-    if not (partly or file.summary.ids["column"]):
-        return 0
-    users = f"SELECT DISTINCT user_id FROM rows WHERE {'true' if partly else 'own_id'}"
-    observations = _stored(file, users, partial(client.log, game), partial(client.history, game))
-    decisions = _stored(file, users, partial(client.decisions, game), partial(client.decisions, game))
-    items = chain(
-        ((o.user_id, o.id, _observation.dump_json(o).decode()) for o in observations),
-        ((d.user_id, d.id, None, d.status, d.offer) for d in decisions),
-    )
-    scratch.add("stored", items, **dict.fromkeys(("user_id", "id", "item", "status", "decided"), "VARCHAR"))
-    if not scratch.one("FROM stored LIMIT 1"):
-        return 0
-    held = """SELECT user_id, id, max(item) AS item, max(status) AS status, max(decided) AS decided
-        FROM stored GROUP BY ALL"""
-    met = file.observations(
-        "line, own_id, item, status, decided", f"FROM rows JOIN ({held}) USING (user_id, id)"
-    )
-    alike = bare = 0
-
-    def conflicts() -> Iterator[tuple[int, str | None]]:
-        nonlocal alike, bare
-        for line, own_id, item, status, offer, sent in met:
-            holder = None
-            alike += not own_id
-            if not item:
-                part = settlement_conflict(status, offer, sent)
-                holder = part and ("a void decision" if part == "id" else "a decision with another offer")
-            elif part := repeat_conflict(stored := _observation.validate_json(item), sent):
-                holder = f"an observation with another {part}"
-                if part in _CONTEXT and stored == _without_context(stored):
-                    bare += 1
-                    yield line, None
-                    continue
-            if holder:
-                cure = "If the file's ids do not name observations, pass --id-column ''"
-                cure = cure if own_id else "If this is another event, name the file's --id-column"
-                yield line, f"This user's id {quoted(sent.id or '')} is stored as {holder}. {cure}"
-
-    file.drop(conflicts())
-    if (name := columns.order_number) and alike and not alike == file.summary.rows >= SAME_FILE:
-        raise unreadable(
-            f"{alike:,} of the rows look like stored ones, but {quoted(name)} may tell them apart. "
-            f"If they are other events, pass --id-column {quoted(name)}; if the same, --id-column ''"
-        )
-    file.tally()
-    file.summary.rows += bare
-    file.summary.repeats -= bare
-    return bare
-
-
-def _without_context(row: Observation) -> Observation:
-    return replace(row, stake=1.0, offered_at=row.observed_at, probability=None, features=None)
-
-
-def _stored(
-    file: CheckedFile, users: str, of_all: Callable[..., Iterator[T]], of_user: Callable[[str], Iterator[T]]
-) -> Iterator[T]:
-    """At least what is stored of the file's users: the whole list, unless asking user by user is cheaper."""
-    budget = ROWS_PER_REQUEST * file.scratch.one(f"SELECT count(*) FROM ({users})")[0]
-    with suppress(AccessError):  # an app key may record, but not read a whole list
-        items = of_all(page_size=min(budget + 1, 2000))
-        yield from islice(items, budget)
-        if next(items, None) is None:
-            return
-    for (user_id,) in file.scratch.stream(users):
-        yield from of_user(user_id)
 
 
 def store(client: Client, game: str, file: CheckedFile, advance: Callable[[float], None]) -> BatchCounts:
@@ -121,7 +31,7 @@ def store(client: Client, game: str, file: CheckedFile, advance: Callable[[float
     def send(rows: list[Row]) -> None:
         body = orjson.dumps(dict(zip(file.fields, zip(*rows, strict=True), strict=False)))
         try:
-            replies.append(client._run(Call("POST", f"/v1/games/{game}/columns", BatchCounts, body=body)))
+            replies.append(client._run(Call("POST", game_path(game) + "/columns", BatchCounts, body=body)))
             advance(len(rows))
         except PrudentError as error:
             if error.status == 413 and (half := len(rows) // 2):  # long rows, or a proxy's lower limit

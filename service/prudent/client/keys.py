@@ -6,6 +6,7 @@ from types import NoneType
 from pydantic import TypeAdapter, ValidationError
 
 from prudent.client.drivers import paged, single
+from prudent.client.parts import several
 from prudent.client.protocol import Call
 from prudent.errors import ConflictError, InvalidError, PrudentError, from_validation
 from prudent.schemas.keys import CreatedKey, Key, KeyName, Role
@@ -25,7 +26,7 @@ class KeyMethods:
             detail = "The key may have been made, but its reply was lost. Revoke it, and make it again"
             raise ConflictError("key_exists", detail, field="name") from error
 
-        body = {"name": name, "role": role, "games": [games] if isinstance(games, str) else games}
+        body = {"name": name, "role": role, "games": None if games is None else several(games)}
         return Call("POST", "/v1/keys", CreatedKey, body=body, recover=explain)
 
     @paged

@@ -1,29 +1,20 @@
 """Figures, times and addresses, as the pages write them."""
 
-import math
 from collections.abc import Mapping
 from datetime import datetime
 from urllib.parse import quote, urlencode
 
+from prudent import figures
+
+MINUS = "\N{MINUS SIGN}"
+
 
 def amount(value: float, places: int = 2) -> str:
-    """Small amounts keep their digits, so that nothing but zero reads as zero.
-
-    >>> amount(-1234.5), amount(0.0004), amount(-0.0), amount(300.0, 0)
-    ('\u22121,234.50', '0.0004', '0.00', '300')
-    """
-    size = abs(value)
-    digits = f"{size:.2g}" if 0 < size < 10**-places else f"{size:,.{places}f}"
-    return "\N{MINUS SIGN}" * (value < 0) + digits
+    return MINUS * (value < 0) + figures.rounded(abs(value), places)
 
 
 def exact(value: float) -> str:
-    """A setting, with all the digits that it was given.
-
-    >>> exact(0.125), exact(3000.0)
-    ('0.125', '3,000')
-    """
-    return f"{value + 0.0:,.15g}".replace("-", "\N{MINUS SIGN}")
+    return figures.amount(value).replace("-", MINUS)
 
 
 def brief(value: float) -> str:
@@ -40,11 +31,7 @@ def brief(value: float) -> str:
 
 
 def counted(number: float, noun: str = "") -> str:
-    """
-    >>> counted(1, "user"), counted(1200, "user"), counted(1200)
-    ('1 user', '1,200 users', '1,200')
-    """
-    return f"{exact(number)} {noun}{'s' * (number != 1)}" if noun else exact(number)
+    return figures.counted(number, noun) if noun else exact(number)
 
 
 def share(value: float) -> str:
@@ -76,11 +63,6 @@ def signed(value: float) -> str:
 def value(given: float | str | None) -> str:
     """A feature's."""
     return "unknown" if given is None else given if isinstance(given, str) else exact(given)
-
-
-def confidence(value: float | None) -> str:
-    """Rounded down, so that a confidence short of 1 never reads as 1."""
-    return "undefined" if value is None else f"{math.floor(value * 100 + 1e-9) / 100:.2f}"
 
 
 def day(moment: datetime) -> str:

@@ -69,10 +69,8 @@ class Pages:
         return await render("overdue.html", live=game, page=page, exposure=exposure)
 
     async def events(self, name: str, cursor: str | None) -> str:
-        game, page = (
-            await self._open(name),
-            await self._read(name, events.latest, game_summary.LISTED, cursor),
-        )
+        game = await self._open(name)
+        page = await self._read(name, events.latest, game_summary.LISTED, cursor)
         return await render("events.html", live=game, page=page, cursor=cursor)
 
     async def model(self, name: str) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 
 import jinja2
 
-from prudent import explain
+from prudent import explain, figures
 from prudent.console import earnings, formats, model_words, tables, timeline, user_summary
 from prudent.pace import Pace
 from prudent.store import population
@@ -18,12 +18,12 @@ _FORMATS = (
     "age",
     "amount",
     "brief",
-    "confidence",
     "counted",
     "day",
     "exact",
     "minute",
     "share",
+    "shares",
     "signed",
     "value",
 )
@@ -54,7 +54,7 @@ def _templates() -> jinja2.Environment:
         enable_async=True,
     )
     environment.filters |= {name: getattr(formats, name) for name in _FORMATS}
-    environment.filters |= {"shares": formats.shares, "time": to_time}
+    environment.filters |= {"confidence": figures.confidence, "time": to_time}
     environment.globals |= {
         "address": formats.address,
         "explain": explain,

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from prudent import figures
 from prudent.console import formats
 from prudent.console.scales import Level, Scale, tick_places
 from prudent.console.timeline import BURST, Stretch
@@ -153,6 +154,6 @@ def _spot(stretch: Stretch, hostile: str) -> Spot:
         if stretch.burst:
             lines.append(f"At worst {stretch.burst} {hostile} in a run of {BURST}")
     lines.append(
-        f"Then confidence {formats.confidence(end.confidence)}, balance {formats.amount(end.balance)}"
+        f"Then confidence {figures.confidence(end.confidence)}, balance {formats.amount(end.balance)}"
     )
     return Spot("\n".join(lines), stretch.burst_at or end.number)

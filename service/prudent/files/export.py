@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import BinaryIO
 
 from prudent.files.ids import FORMULA, PADDED, REWRITTEN
-from prudent.files.scratch import Scratch, literal
+from prudent.files.scratch import Scratch, identifier, literal
 
 
 def write(scratch: Scratch, pages: Iterable[str], query: str, format: str, out: BinaryIO) -> None:
@@ -33,10 +33,6 @@ def write(scratch: Scratch, pages: Iterable[str], query: str, format: str, out: 
             out.write(held + text[:1])
             held, header = text[1:], ""
     out.write(held)
-
-
-def identifier(name: str) -> str:
-    return '"' + name.replace('"', '""') + '"'
 
 
 def _plain(column: str, kind: str) -> str:

@@ -75,6 +75,15 @@ def literal(value: object) -> str:
     return "'" + str(value).replace("'", "''").replace("\0", "") + "'"
 
 
+def identifier(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def pointer(path: Iterable[str]) -> str:
+    """The place of a field in a JSON object, as SQL."""
+    return literal("".join("/" + key.replace("~", "~0").replace("/", "~1") for key in path))
+
+
 def cause(error: Exception) -> str:
     return str(error).partition("\n")[0][:300]
 

@@ -12,7 +12,7 @@ import duckdb
 import orjson
 
 from prudent.files.columns import Columns, key_of
-from prudent.files.scratch import Scratch, cause, literal, unreadable
+from prudent.files.scratch import Scratch, cause, literal, pointer, unreadable
 from prudent.files.source import MAX_LINE, Kind
 
 HEAD_LINES = 100
@@ -90,12 +90,12 @@ class Table:
             spellings.setdefault(key_of(".".join(path)), []).append(path)
         header = [".".join(paths[0]) for paths in spellings.values()] or ["user_id", "response"]
         groups = list(spellings.values()) or [[("",)], [("",)]]
-        cells = [f"coalesce({', '.join(f'(item ->> {_pointer(p)})' for p in paths)})" for paths in groups]
+        cells = [f"coalesce({', '.join(f'(item ->> {pointer(p)})' for p in paths)})" for paths in groups]
         self._settle(header, cells, items)
         faults = ["CASE WHEN item IS NULL THEN 'Should be one JSON object'"]
         for role, found in self.columns.positions.items():
             for position, path in ((p, path) for p in found for path in groups[p]):
-                kind, cell = f"json_type(item, {_pointer(path)})", cells[position]
+                kind, cell = f"json_type(item, {pointer(path)})", cells[position]
                 faults.append(f"WHEN {kind} IN ('OBJECT', 'ARRAY') THEN 'A field holds a list or an object'")
                 if role in ("user_id", "id"):
                     odd = rf"{kind} IN ('DOUBLE', 'BOOLEAN') AND NOT fits({cell}, '-?\d+(\.0)?')"
@@ -198,7 +198,3 @@ def _leaves(shape: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[str, ...]]
             yield from _leaves(inner, (*path, key))
     elif path:
         yield path
-
-
-def _pointer(path: tuple[str, ...]) -> str:
-    return literal("".join("/" + key.replace("~", "~0").replace("/", "~1") for key in path))

@@ -8,6 +8,7 @@ from prudent.lab.agents import Agent
 from prudent.lab.arena import Player
 from prudent.lab.history import History
 
+EXPLORE = 0.5  # the share of a pilot's offers that are random
 STREAM = 1000  # apart from every experiment's seeds, so that no pilot meets the users that it is judged on
 
 
@@ -19,7 +20,14 @@ def pilot(game: Game, population: str, users: int, rounds: int, seed: int, delay
 
 
 def tuned(
-    game: Game, population: str, users: int, rounds: int, seed: int, *, explore: float, delay: int = 0
+    game: Game,
+    population: str,
+    users: int,
+    rounds: int,
+    seed: int,
+    *,
+    explore: float = EXPLORE,
+    delay: int = 0,
 ) -> Game:
     """The game that goes live after a pilot, with its exploring turned off again."""
     game = game.bare(offer_matters=True)
