@@ -2,6 +2,7 @@
 
 import pytest
 
+from prudent import figures
 from prudent.console import formats
 from prudent.core.game import BANKING_PAYOFFS
 from tests.console.reading import CONTEXT, link, name_of, observe, page_of, part, table, text
@@ -38,7 +39,7 @@ def shown(row):
 
 def given(reply):
     then = reply.raise_for_status().json()["recommendation"]
-    confidence = formats.confidence(then["confidence"] if then["confidence_defined"] else None)
+    confidence = figures.confidence(then["confidence"] if then["confidence_defined"] else None)
     return [then["offer"] or "no offer", confidence, text(formats.amount(then["balance"]))]
 
 

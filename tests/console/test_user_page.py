@@ -3,6 +3,7 @@ import re
 
 from prudent.console import formats
 from prudent.core.game import BANKING_PAYOFFS
+from prudent.figures import confidence
 from tests.console.reading import (
     CONTEXT,
     all_pages,
@@ -26,7 +27,7 @@ def post(server, game, action, **fields):
 
 
 def figures(item):
-    return [formats.confidence(item["confidence"]), text(formats.amount(item["balance"]))]
+    return [confidence(item["confidence"]), text(formats.amount(item["balance"]))]
 
 
 def assert_shows_the_log(server, game, *ends):
