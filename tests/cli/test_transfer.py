@@ -17,7 +17,7 @@ from prudent.core.game import BANKING, BANKING_PAYOFFS
 from prudent.files.checked import check_file
 from prudent.files.flags import Reading
 from tests.cli.in_process import prudent
-from tests.support.processes import Server
+from tests.support.processes import Server, wait_until
 
 SAMPLES = Path(__file__).parents[1] / "files" / "samples"
 on_sqlite = pytest.mark.parametrize("server", ["sqlite"], indirect=True)
@@ -73,6 +73,28 @@ def test_ids_that_conflict_with_what_is_stored_are_found_first(client, game, run
     assert client.recommend(game, "bob").observations == 0
     summary = json.loads(run("import", "-", "--skip-bad-rows", "--json", input=content).stdout)
     assert (summary["created"], summary["duplicates"], summary["skipped"]) == (2500, 2, 2)
+
+
+@on_sqlite
+def test_a_file_with_a_bad_row_can_be_imported_again(run):
+    content = "user_id,id,offer,response\na,1,safe,accept\na,2,safe,acept\n"
+    runs = [run("import", "-", "--skip-bad-rows", "--json", input=content) for _ in range(2)]
+    counts = [
+        [json.loads(done.stdout)[n] for n in ("rows", "created", "duplicates", "skipped")] for done in runs
+    ]
+    assert counts == [[1, 1, 0, 1], [1, 0, 1, 1]]
+
+
+@on_sqlite
+def test_a_real_outcome_corrects_what_a_lapse_booked(client, game, run):
+    client.put_game(game, {"payoffs": BANKING_PAYOFFS, "decision_days": 1e-9, "on_lapse": {"book": "accept"}})
+    for id in "12":
+        client.decide(game, "a", id=id, offers=["risky"])
+    wait_until(lambda: len(list(client.history(game, "a"))) == 2)
+    content = "user_id,id,offer,response\na,1,risky,cheat\na,2,risky,accept\n"
+    assert "2 new" in run("import", "-", input=content).stdout
+    assert client.recommend(game, "a").balance == -70
+    assert "0 new, 2 already stored" in run("import", "-", input=content).stdout
 
 
 def test_an_app_key_can_import(tmp_path):

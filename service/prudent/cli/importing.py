@@ -46,16 +46,18 @@ def import_history(
 ) -> None:
     """Check a history file, then store it. Importing it again adds only what is missing."""
     from prudent.client import importing, stored_ids
+    from prudent.pace import calm_collector
 
+    calm_collector()
     counts, empty = None, []
     with connect(url, timeout=TIMEOUT) as client, open_file(path, client.get_game(game), reading) as file:
         with progress("Comparing ids"):
-            bare = stored_ids.check(client, game, file)
+            held = stored_ids.check(client, game, file)
         summary = file.summary
         if not dry_run:
-            with progress("Storing", summary.rows) as advance:
+            with progress("Storing", summary.rows - held.rows) as advance:
                 counts = importing.store(client, game, file, advance)
-            counts.duplicates += bare
+            counts.duplicates += held.rows
             with suppress(AccessError):
                 budgets = client.budgets(game) if file.game.budgets else ()
                 empty = [budget.name for budget in budgets if budget.left <= 0]
@@ -72,7 +74,7 @@ def import_history(
         **notes(summary),
         "With no offer, so learn_only": summary.learn_only,
         **{f"Ids from {_ID_SOURCES[source]}": n for source, n in summary.ids.items()},
-        "Stored before with no stake, offer time or features, and left so": bare,
+        "Stored before with no stake, offer time or features, and left so": held.bare,
         "Not stored, as their users have been erased since": counts.erased if counts else 0,
         "Budgets that are now empty, so that offers are withheld until they refill": ", ".join(empty),
     }

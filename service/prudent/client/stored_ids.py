@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain, islice
 from typing import TypeVar
@@ -13,7 +13,7 @@ from prudent.client import Client
 from prudent.errors import AccessError, quoted
 from prudent.files.checked import CheckedFile
 from prudent.files.scratch import unreadable
-from prudent.schemas.repeats import repeat_conflict, settlement_conflict
+from prudent.schemas.repeats import awaits_outcome, repeat_conflict, settlement_conflict
 from prudent.schemas.replies import Observation
 
 T = TypeVar("T")
@@ -27,17 +27,22 @@ _CONTEXT = {"stake", "offered_at", "probability", "features"}
 _observation = TypeAdapter(Observation)
 
 
-def check(client: Client, game: str, file: CheckedFile) -> int:
-    """Make a bad row of each row whose id the service holds with other content, before a batch can meet it.
+@dataclass
+class Held:
+    """The rows that are stored already, and so are not sent."""
 
-    Returns how many rows are stored already, but with no stake, offer time, probability or features. Those
-    stay as they are, and are not sent.
-    """
+    rows: int = 0
+    bare: int = 0
+    """Those of them that are stored with no stake, offer time, probability or features, and stay so."""
+
+
+def check(client: Client, game: str, file: CheckedFile) -> Held:
+    """Drop the rows that the service holds, each as a bad row if its id is held with other content."""
     columns, scratch = file.columns, file.scratch
     # An id that is derived from all of a row's content cannot conflict, so such a file costs nothing here.
     partly = columns.order_number or _CONTEXT & file.fields.keys()
     if not (partly or file.summary.ids["column"]):
-        return 0
+        return Held()
     users = f"SELECT DISTINCT user_id FROM rows WHERE {'true' if partly else 'own_id'}"
     observations = _stored(file, users, partial(client.log, game), partial(client.history, game))
     decisions = _stored(file, users, partial(client.decisions, game), partial(client.decisions, game))
@@ -47,43 +52,45 @@ def check(client: Client, game: str, file: CheckedFile) -> int:
     )
     scratch.add("stored", items, **dict.fromkeys(("user_id", "id", "item", "status", "decided"), "VARCHAR"))
     if not scratch.one("FROM stored LIMIT 1"):
-        return 0
-    held = """SELECT user_id, id, max(item) AS item, max(status) AS status, max(decided) AS decided
+        return Held()
+    by_id = """SELECT user_id, id, max(item) AS item, max(status) AS status, max(decided) AS decided
         FROM stored GROUP BY ALL"""
     met = file.observations(
-        "line, own_id, item, status, decided", f"FROM rows JOIN ({held}) USING (user_id, id)"
+        "line, own_id, item, status, decided", f"FROM rows JOIN ({by_id}) USING (user_id, id)"
     )
-    alike = bare = 0
+    held, alike = Held(), 0
 
-    def conflicts() -> Iterator[tuple[int, str | None]]:
-        nonlocal alike, bare
+    def unsent() -> Iterator[tuple[int, str | None]]:
+        nonlocal alike
         for line, own_id, item, status, offer, sent in met:
-            holder = None
             alike += not own_id
-            if not item:
-                part = settlement_conflict(status, offer, sent)
-                holder = part and ("a void decision" if part == "id" else "a decision with another offer")
-            elif part := repeat_conflict(stored := _observation.validate_json(item), sent):
-                holder = f"an observation with another {part}"
-                if part in _CONTEXT and stored == _without_context(stored):
-                    bare += 1
+            if item and not awaits_outcome(stored := _observation.validate_json(item)):
+                part = repeat_conflict(stored, sent)
+                if not part or (part in _CONTEXT and stored == _without_context(stored)):
+                    held.rows += 1
+                    held.bare += bool(part)
                     yield line, None
-                    continue
-            if holder:
-                cure = "If the file's ids do not name observations, pass --id-column ''"
-                cure = cure if own_id else "If this is another event, name the file's --id-column"
-                yield line, f"This user's id {quoted(sent.id or '')} is stored as {holder}. {cure}"
+                else:
+                    yield line, _fault(sent.id, own_id, f"an observation with another {part}")
+            elif part := settlement_conflict(status, offer, sent):
+                holder = "a void decision" if part == "id" else "a decision with another offer"
+                yield line, _fault(sent.id, own_id, holder)
 
-    file.drop(conflicts())
+    file.drop(unsent())
     if (name := columns.order_number) and alike and not alike == file.summary.rows >= SAME_FILE:
         raise unreadable(
             f"{alike:,} of the rows look like stored ones, but {quoted(name)} may tell them apart. "
             f"If they are other events, pass --id-column {quoted(name)}; if the same, --id-column ''"
         )
-    file.tally()
-    file.summary.rows += bare
-    file.summary.repeats -= bare
-    return bare
+    file.tally(held.rows)
+    return held
+
+
+def _fault(id: str, own_id: bool, holder: str) -> str:
+    cure = "If this is another event, name the file's --id-column"
+    if own_id:
+        cure = "If the file's ids do not name observations, pass --id-column ''"
+    return f"This user's id {quoted(id)} is stored as {holder}. {cure}"
 
 
 def _without_context(row: Observation) -> Observation:

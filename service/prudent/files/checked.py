@@ -94,12 +94,15 @@ class CheckedFile:
     def faults(self) -> Iterator[tuple[int, str]]:
         return self.scratch.stream("FROM dropped WHERE fault IS NOT NULL ORDER BY line")
 
-    def tally(self) -> None:
-        """Count what has been dropped, and refuse the file for its first bad row unless those are skipped."""
+    def tally(self, stored: int = 0) -> None:
+        """Count what has been dropped, and refuse the file for its first bad row unless those are skipped.
+
+        `stored` rows are good, and were dropped only because the service has them.
+        """
         summary = self.summary
         dropped, summary.skipped = self.scratch.one("SELECT count(*), count(fault) FROM dropped")
-        summary.rows = self.scratch.one("SELECT count(*) FROM parsed")[0] - dropped
-        summary.repeats = dropped - summary.skipped
+        summary.rows = self.scratch.one("SELECT count(*) FROM parsed")[0] - dropped + stored
+        summary.repeats = dropped - summary.skipped - stored
         if summary.skipped and not (self._reading.skip_bad_rows and summary.rows):
             line, fault = next(self.faults())
             many = f"{summary.skipped:,} rows are bad; --skip-bad-rows lists them and takes the rest"
