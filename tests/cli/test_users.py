@@ -131,3 +131,11 @@ def test_failure_is_one_line(server, arguments, cause):
 
 def test_with_no_service_it_says_how_to_start_one():
     assert "prudent serve" in prudent("recommend", "alice", url=f"http://127.0.0.1:{free_port()}").stderr
+
+
+def test_a_command_that_only_calls_the_service_loads_nothing_heavy(server, game, monkeypatch):
+    monkeypatch.setenv("PYTHONPROFILEIMPORTTIME", "1")
+    done = prudent("recommend", "u", url=server.url, game=game)
+    loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert (done.returncode, "httpx" in loaded) == (0, True)
+    assert not loaded & {"numpy", "numba", "scipy", "duckdb", "fastapi", "sqlalchemy", "rich.progress"}

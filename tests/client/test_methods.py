@@ -2,6 +2,7 @@ import asyncio
 import inspect
 import subprocess
 import sys
+from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta, timezone
 
 import pytest
@@ -9,6 +10,7 @@ import pytest
 from prudent import AsyncClient, Client, ConflictError, Game, InvalidError, NotFoundError
 from prudent.client.games import changes_nothing
 from prudent.core.game import BANKING_PAYOFFS
+from prudent.schemas.replies import StoredGame
 from tests.support.games import FEATURES, TRUSTING, WITH_CONTEXT
 
 
@@ -203,6 +205,8 @@ def test_settings_come_from_the_environment_but_a_proxy_never_sees_local_calls(s
 def test_methods_keep_their_help():
     assert "stake" in inspect.signature(Client.recommend).parameters
     assert "offer to make" in AsyncClient.recommend.__doc__
+    assert inspect.signature(Client.get_game).return_annotation is StoredGame
+    assert inspect.signature(Client.games).return_annotation == Iterator[StoredGame]
 
 
 @pytest.mark.parametrize(

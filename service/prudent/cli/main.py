@@ -1,5 +1,7 @@
 """The `prudent` command."""
 
+import atexit
+import gc
 import sys
 from collections.abc import Callable
 
@@ -61,6 +63,10 @@ _add("Lab", experiment.experiment, backtest.backtest, tune.tune)
 
 
 def main() -> None:
+    # Together these save a fifth of a short command's time: httpx would load a command line of its own,
+    # and Python would search all that was loaded for garbage just before it exits.
+    sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
+    atexit.register(gc.freeze)
     try:
         app()
     except (PrudentError, OSError) as error:

@@ -26,7 +26,9 @@ def print_outlook(game: Game, ahead: Outlook) -> None:
             print_table(["Offer", f"Good responses ({ahead.good_response}) that unlock it"], rows)
     if ahead.passed_over:
         hidden = ", ".join(ahead.passed_over)
-        print(f"\nSuch a user gets a better offer than {hidden}, unless a request rules that out.")
+        print(
+            f"\nBy then another offer is better, so they get {hidden} only if a request leaves that one out."
+        )
     print("", *_takings(game, ahead), *_exploring(game, ahead), sep="\n")
 
 

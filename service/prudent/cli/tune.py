@@ -167,7 +167,7 @@ def _print_winner(before: "Game", found: "Tuning") -> None:
     from prudent.core.scorer import Scorer
 
     if latest := found.latest:
-        gained = f"{latest.difference:+.3g} ± {latest.margin:.2g}"
+        gained = f"{latest.difference:.3g} ± {latest.margin:.2g}"
         print(f"Fitted to the offers before {latest.since:%Y-%m-%d}, it gains {gained} on those since.")
     if found.importance:
         print()

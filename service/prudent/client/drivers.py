@@ -2,10 +2,13 @@
 
 import asyncio
 import os
+import sys
 from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
 from functools import wraps
+from importlib.util import find_spec
+from inspect import signature
 from time import sleep
-from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, Self, TypeVar, overload
+from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, Self, TypeVar, get_args, overload
 
 import httpx
 
@@ -17,6 +20,10 @@ from prudent.schemas.replies import Page
 P = ParamSpec("P")
 T = TypeVar("T")
 Http = TypeVar("Http", httpx.Client, httpx.AsyncClient)
+
+# httpcore tries to import this four times a request, and each search in vain takes about 50 microseconds.
+if not find_spec("sniffio"):
+    sys.modules["sniffio"] = None  # type: ignore[assignment]
 
 
 class Connection(Generic[Http]):
@@ -44,6 +51,8 @@ class Connection(Generic[Http]):
                 base_url=base,
                 headers={"Authorization": f"Bearer {key}"} if key else None,
                 timeout=timeout,
+                # Plain HTTP has no certificate to check, and loading the authorities takes 13 ms.
+                verify=base.scheme == "https",
                 transport=transport,  # type: ignore[arg-type]
                 # A proxy from the environment cannot reach this machine's service, nor should it see the key.
                 trust_env=base.host not in ("127.0.0.1", "localhost", "::1"),
@@ -160,6 +169,12 @@ def _driven(method: Callable[..., Call[Any]], driver: str) -> Any:
     def run(client: Any, /, *args: Any, **kwargs: Any) -> Any:
         return getattr(client, driver)(method(client, *args, **kwargs))
 
+    # So that `help` names what the caller gets, and not the call.
+    described = signature(method)
+    [reply] = get_args(described.return_annotation)
+    if driver == "_list":
+        reply = Iterator[get_args(reply)]  # type: ignore[misc]
+    run.__signature__ = described.replace(return_annotation=reply)  # type: ignore[attr-defined]
     return run
 
 
@@ -170,4 +185,4 @@ def _base_url(url: str) -> httpx.URL:
         base = httpx.URL()
     if base.scheme not in ("http", "https") or not base.host or base.query or (base.port or 0) > 65535:
         raise InvalidError("invalid_url", f"The service's URL should look like {DEFAULT_URL}")
-    return base
+    return base.copy_with(fragment=None)

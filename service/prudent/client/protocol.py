@@ -94,8 +94,10 @@ def _build(call: Call[Any], http: httpx.Client | httpx.AsyncClient) -> httpx.Req
         if len(content) > MAX_BODY_BYTES:
             raise InvalidError("body_too_large", "A request holds at most 8 MiB; split it", status=413)
         headers = {**headers, "Content-Type": "application/json"}
-    query = _present(call.query)
-    return http.build_request(call.method, call.path, params=query, content=content, headers=headers)
+    # As one absolute URL, which httpx parses once and not three times.
+    query = str(httpx.QueryParams(_present(call.query)))
+    url = f"{str(http.base_url).rstrip('/')}{call.path}{query and '?'}{query}"
+    return http.build_request(call.method, url, content=content, headers=headers)
 
 
 def _present(values: Mapping[str, Any]) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """Recommending, deciding, recording and correcting."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import fields
 from datetime import datetime
 from typing import Any
 
@@ -106,7 +106,7 @@ class ScoringMethods:
         self, game: str, observations: Iterable[UserObservation | Mapping[str, Any]]
     ) -> Call[BatchCounts]:
         """Record up to 10,000 observations, each with its `user_id`, all or nothing."""
-        rows = (dict(row) if isinstance(row, Mapping) else asdict(row) for row in observations)
+        rows = (dict(row) if isinstance(row, Mapping) else _fields(row) for row in observations)
         named = [row if row.get("id") is not None else row | {"id": id_or_new()} for row in rows]
         return Call("POST", game_path(game) + "/observations", BatchCounts, body={"observations": named})
 
@@ -134,6 +134,11 @@ class ScoringMethods:
         """Cancel an observation or a decision, even a decision that has not arrived yet."""
         path = user_path(game, user_id) + "/corrections"
         return Call("POST", path, Corrected, body={"id": id, "void": True}, headers=idempotency_key(None))
+
+
+def _fields(row: UserObservation) -> dict[str, Any]:
+    """Not by `asdict`, whose deep copy takes longer than all the rest."""
+    return {field.name: getattr(row, field.name) for field in fields(row)}
 
 
 def _terms(offers: Sequence[str] | None, stake: float | None) -> dict[str, Any]:

@@ -20,18 +20,20 @@ def write(scratch: Scratch, pages: Iterable[str], query: str, format: str, out: 
         return
     kinds = {name: kind for name, kind, *_ in scratch.stream("DESCRIBE written")}
     values = {name: _plain(identifier(name), kind) for name, kind in kinds.items()}
-    line, header = f"to_json({{{', '.join(f'{literal(n)}: {value}' for n, value in values.items())}}})", ""
+    line, header = f"to_json({{{', '.join(f'{literal(n)}: {value}' for n, value in values.items())}}})", []
     if format == "csv":
         cells = (_cell(f"{v}::VARCHAR") if kinds[n] in ("VARCHAR", "JSON") else v for n, v in values.items())
         line = "concat(" + ", ',', ".join(cells) + ")"
-        header = ",".join(scratch.one(f"SELECT {', '.join(_cell(literal(name)) for name in kinds)}")) + "\n"
+        header = [
+            ",".join(scratch.one(f"SELECT {', '.join(_cell(literal(name)) for name in kinds)}")).encode()
+        ]
     # Each write but the last stops inside a row, so a stream that is cut off never reads as a whole file.
-    held = b""
+    held = memoryview(b"")
     for page in pages:
-        found = scratch.db.execute(f"SELECT {line} FROM ({query})", [page]).fetchnumpy()
-        if text := (header + "\n".join([*next(iter(found.values())), ""])).encode():
-            out.write(held + text[:1])
-            held, header = text[1:], ""
+        found = scratch.db.execute(f"SELECT encode({line}) FROM ({query})", [page]).fetchall()
+        if text := memoryview(b"\n".join([*header, *(row for (row,) in found), b""])):
+            out.write(b"".join([held, text[:1]]))
+            held, header = text[1:], []
     out.write(held)
 
 
