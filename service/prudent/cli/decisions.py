@@ -79,7 +79,8 @@ def list_decisions(
             d.status,
             d.offer or "(none)",
             minute(d.decided_at),
-            *map(amount, (d.stake, d.exposure)),
+            amount(d.stake),
+            amount(d.exposure),
         ]
         for d in items
     ]

@@ -59,3 +59,21 @@ def refuse_mixed_currencies(scratch: Scratch) -> None:
                 f"The amounts are in more than one currency, such as {quoted(first)} and {quoted(last)}. "
                 f"Convert them to one, or pass {cure}"
             )
+
+
+def check_signs(scratch: Scratch, signs: str | None) -> None:
+    """Refuse payoffs in `parsed` whose signs all contradict the game's `prices`."""
+    if signs == "from-table":
+        scratch.db.execute("""
+            UPDATE parsed SET payoff = -payoff FROM prices
+            WHERE parsed.offer = prices.offer AND parsed.response = prices.response
+                AND price * payoff < 0""")
+    kinds = ("price * payoff > 0", "price < 0 AND payoff > 0", "price * payoff < 0", "payoff < 0")
+    agreeing, unsigned_losses, opposite, negative = scratch.one(f"""
+        SELECT {", ".join(f"count(*) FILTER ({kind})" for kind in kinds)}
+        FROM parsed LEFT JOIN prices USING (offer, response) WHERE fault IS NULL""")
+    if (unsigned_losses and not negative) or (opposite > 1 and not agreeing):
+        raise unreadable(
+            f"Every {'loss' if agreeing else 'payoff'} in the file has the opposite sign to the game's "
+            "table. Pass --signs from-table to give each payoff the table's sign, or --signs as-written"
+        )

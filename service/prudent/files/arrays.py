@@ -16,9 +16,8 @@ def arrays(scratch: Scratch, rows: str, game: Game) -> dict[str, Any]:
 
     def column(value: str, missing: object = "'NaN'") -> Any:
         if scratch.one(f"SELECT count({value}) FROM ordered")[0]:
-            return scratch.db.execute(f"SELECT coalesce({value}, {missing}) AS v FROM ordered").fetchnumpy()[
-                "v"
-            ]
+            query = f"SELECT coalesce({value}, {missing}) AS v FROM ordered"
+            return scratch.db.execute(query).fetchnumpy()["v"]
         return None
 
     def coded(role: str) -> tuple[list[str], Any]:

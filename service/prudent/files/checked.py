@@ -1,6 +1,5 @@
 """A whole history file, checked, with an id for each row and the order in which the service folds them."""
 
-import hashlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
@@ -13,17 +12,16 @@ from typing import Any
 
 from prudent.core.game import Game
 from prudent.errors import InvalidError
-from prudent.files.amounts import refuse_mixed_currencies
+from prudent.files.amounts import check_signs, refuse_mixed_currencies
 from prudent.files.columns import Columns
 from prudent.files.flags import Reading
+from prudent.files.row_ids import give_ids
 from prudent.files.rows import Words, parse
-from prudent.files.scratch import Scratch, literal, open_scratch, unreadable
+from prudent.files.scratch import Scratch, literal, open_scratch
 from prudent.files.source import unpack
 from prudent.files.tables import Table
 from prudent.schemas.bulk_log import NewColumns, as_observation
 from prudent.schemas.repeats import repeat_conflict
-
-_AS_PYTHON = r"replace(strftime(make_timestamp(observed_at), '%Y-%m-%d{}%H:%M:%S.%f'), '.000000', '')"
 
 
 @dataclass
@@ -60,13 +58,14 @@ class CheckedFile:
         zoneless = parse(table, game, words, reading, now)
         self.unit, self.summary = table.unit, self._summarise()
         self.summary.timezone = reading.timezone if zoneless else None
-        self._ties = f"line {'DESC' if self.summary.newest_first else 'ASC'}"
         scratch.db.execute("CREATE TABLE dropped AS SELECT line, fault FROM parsed WHERE fault IS NOT NULL")
         prices = [(o, r, price) for o, row in game.payoffs.items() for r, price in row.items()]
         scratch.add("prices", prices, offer="VARCHAR", response="VARCHAR", price="DOUBLE")
         if "payoff" in self.columns.read and reading.signs != "as-written" and not self.columns.exported:
-            self._check_signs()
-        self._give_ids()
+            check_signs(scratch, reading.signs)
+        give_ids(
+            scratch, newest_first=self.summary.newest_first, by_position=bool(self.summary.ids["position"])
+        )
         if self.summary.ids["column"]:
             self._drop_repeats()
         self.tally()
@@ -137,50 +136,6 @@ class CheckedFile:
             forward, back = forward + between[1], back + between[2]
         summary.newest_first = back > 9 * forward
         return summary
-
-    def _give_ids(self) -> None:
-        """Stored ids depend on every character that is hashed here. Adding 0 makes one value of -0 and 0."""
-        dated = "FROM parsed WHERE fault IS NULL AND id IS NULL AND observed_at IS NOT NULL"
-        moment = "hash(user_id, observed_at)"
-        places = f"""SELECT line, row_number() OVER (
-                PARTITION BY user_id, observed_at, key_response, key_offer, payoff ORDER BY {self._ties}
-            ) AS place
-            {dated} AND {moment} IN (SELECT {moment} {dated} GROUP BY ALL HAVING count(*) > 1)"""
-        digest = hashlib.sha256()
-        if self.summary.ids["position"]:
-            places += """ UNION ALL SELECT line, row_number() OVER (ORDER BY line) FROM parsed
-                QUALIFY observed_at IS NULL"""
-            for (text,) in self.scratch.stream(f"""
-                SELECT concat_ws(chr(0), coalesce(said_user, user_id, ''), coalesce(said_response, ''),
-                    coalesce(said_offer, ''), coalesce(payoff::VARCHAR, 'None'),
-                    coalesce({_AS_PYTHON.format(" ")} || '+00:00', 'None')) || chr(10)
-                FROM parsed WHERE NOT broken ORDER BY line"""):
-                digest.update(text.encode())
-        content = "key_response, coalesce(key_offer, ''), coalesce((payoff + 0)::VARCHAR, 'None')"
-        stem = f"{_AS_PYTHON.format('T')} || '-' || left(sha256(concat_ws(chr(0), {content})), 12)"
-        derived = f"coalesce({stem}, '{digest.hexdigest()[:16]}') || '-' || coalesce(place, 1)"
-        rows = f"""SELECT * REPLACE (coalesce(id, {derived}) AS id), id IS NOT NULL AS own_id
-            FROM (FROM parsed ANTI JOIN dropped USING (line) LEFT JOIN places USING (line)"""
-        self.scratch.db.execute(f"""
-            CREATE TABLE places AS {places};
-            CREATE VIEW rows AS {rows});
-            CREATE VIEW in_order AS {rows} ORDER BY user_id, observed_at NULLS LAST, {self._ties})""")
-
-    def _check_signs(self) -> None:
-        if self._reading.signs == "from-table":
-            self.scratch.db.execute("""
-                UPDATE parsed SET payoff = -payoff FROM prices
-                WHERE parsed.offer = prices.offer AND parsed.response = prices.response
-                    AND price * payoff < 0""")
-        kinds = ("price * payoff > 0", "price < 0 AND payoff > 0", "price * payoff < 0", "payoff < 0")
-        agreeing, unsigned_losses, opposite, negative = self.scratch.one(f"""
-            SELECT {", ".join(f"count(*) FILTER ({kind})" for kind in kinds)}
-            FROM parsed LEFT JOIN prices USING (offer, response) WHERE fault IS NULL""")
-        if (unsigned_losses and not negative) or (opposite > 1 and not agreeing):
-            raise unreadable(
-                f"Every {'loss' if agreeing else 'payoff'} in the file has the opposite sign to the game's "
-                "table. Pass --signs from-table to give each payoff the table's sign, or --signs as-written"
-            )
 
     def _drop_repeats(self) -> None:
         shared = "SELECT user_id, id FROM rows WHERE own_id GROUP BY ALL HAVING count(*) > 1"

@@ -6,12 +6,13 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import duckdb
 import orjson
 
 from prudent.files.columns import Columns, key_of
+from prudent.files.ragged import split, whole_rows
 from prudent.files.scratch import Scratch, cause, literal, pointer, unreadable
 from prudent.files.source import MAX_LINE, Kind
 
@@ -104,7 +105,7 @@ class Table:
 
     def _delimited(self, head: list[str]) -> None:
         csv.field_size_limit(MAX_LINE)
-        layouts = {separator: [_split(line, separator) for line in head] for separator in ",;\t|"}
+        layouts = {separator: [split(line, separator) for line in head] for separator in ",;\t|"}
         self.separator, skip, header = self.columns.find_header(layouts, self.is_response)
         self.columns.settle(header, layouts[self.separator][skip:])
         cells = [f"c{p}" for p in range(len(header))]
@@ -133,63 +134,12 @@ class Table:
                 (copy := self.path.with_name("tidy")).open("w", encoding="utf-8", newline="") as out,
             ):
                 deque(islice(file, skip), 0)
-                csv.writer(out, delimiter=self.separator, lineterminator="\n").writerows(
-                    self._rows(file, skip + 1, len(header))
-                )
+                rows = whole_rows(file, skip + 1, self.separator, self.columns, self.is_response)
+                csv.writer(out, delimiter=self.separator, lineterminator="\n").writerows(rows)
             kinds = {"line": "BIGINT", "fault": "VARCHAR", **kinds}
             source = f"read_csv({literal(copy)}, {options}, columns = {kinds})"
             self._take(cells, source, fault=f"coalesce(fault, {blank})")
         self.scratch.db.execute("DELETE FROM cells WHERE fault = ''")
-
-    def _rows(self, file: IO[str], number: int, width: int) -> Iterator[list[Any]]:
-        """Each row's line, fault and cells. A stray quote is text, and never swallows the rows after it."""
-        separator, [response] = str(self.separator), self.columns.positions["response"]
-        used = [position for found in self.columns.positions.values() for position in found]
-        again: deque[str] = deque()
-        taken: list[str] = []
-
-        def lines() -> Iterator[str]:
-            while line := again.popleft() if again else file.readline():
-                taken.append(line)
-                yield line
-
-        def is_row(cells: list[str]) -> bool:
-            return len(cells) == width and self.is_response(cells[response])
-
-        while True:
-            try:
-                for cells in csv.reader(lines(), delimiter=separator, skipinitialspace=True, strict=True):
-                    if len(taken) > 1 and all(is_row(line.split(separator)) for line in taken):
-                        raise csv.Error
-                    yield [number, *_fit(cells, width, taken[-1])]
-                    number += len(taken)
-                    taken.clear()
-                return
-            except csv.Error:
-                cells = taken[0].rstrip("\n").split(separator)
-                if len(cells) != width or any('"' in cells[position] for position in used):
-                    cells = _split(taken[0].rstrip("\n"), separator)
-                    if len(cells) != width or taken[0].count('"') % 2:
-                        cells = []
-                fault = "" if cells else "A double quote is unclosed or misplaced"
-                yield [number, fault, *(cells or [""] * width)]
-                number += 1
-                again.extendleft(reversed(taken[1:]))
-                taken.clear()
-
-
-def _split(line: str, separator: str) -> list[str]:
-    return next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
-
-
-def _fit(cells: list[str], width: int, line: str) -> list[str]:
-    """The fault, then the cells. Empty ones at the end may be left out or added, unless the file was cut."""
-    if len(cells) == width:
-        return ["", *cells]
-    cut = len(cells) < width and line.strip() and not line.endswith("\n")
-    why = "The file may be cut short" if cut else "A cell that holds the separator needs double quotes"
-    fault = f"The header has {width} cells, and this row has {len(cells)}. {why}"
-    return [fault if cut or "".join(cells[width:]).strip() else "", *(cells + [""] * width)[:width]]
 
 
 def _leaves(shape: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[str, ...]]:

@@ -10,6 +10,7 @@ from prudent.core.fields import NEVER
 from prudent.core.game import Game
 from prudent.core.limits import Limits
 from prudent.core.scorer import Scorer
+from prudent.figures import amount
 from prudent.lab.populations import Users
 from prudent.schemas.replies import Recommendation
 from prudent.simulator.features import features_of
@@ -62,11 +63,8 @@ class _Twin:
 
     def difference(self, stored: Recommendation) -> str | None:
         balance, exposure, _, _ = self.limits
-        for name, value in {
-            "observations": self.observations,
-            "balance": balance,
-            "exposure": exposure,
-        }.items():
+        totals = {"observations": self.observations, "balance": balance, "exposure": exposure}
+        for name, value in totals.items():
             if getattr(stored, name) != value:
                 return f"{name} is {getattr(stored, name)}, not {value}"
         if self.scorer.game.model.context:  # it reads the time of the request, which a reply does not tell
@@ -78,10 +76,8 @@ class _Twin:
         for name, (theirs, ours) in beliefs.items():
             if not isclose(theirs, ours, abs_tol=1e-9):  # another processor may round a logarithm differently
                 return f"{name} is {theirs}, not {ours}"
-        if stored.offer != verdict.offer and stored.withheld_by.get(verdict.offer or "") in (
-            None,
-            "loss_limit",
-        ):
+        withheld_by = stored.withheld_by.get(verdict.offer or "")
+        if stored.offer != verdict.offer and withheld_by in (None, "loss_limit"):
             return f"the next offer is {stored.offer!r}, not {verdict.offer!r}"
         return None
 
@@ -123,4 +119,4 @@ def overdrafts(game: Game, shortfalls: Mapping[int, float], seconds: float) -> I
         else:
             continue
         if taken > (most := budget.amount + budget.rate * seconds * 1e6) * (1 + 1e-9):
-            yield f"the budget {name} allows {most:,.15g}, and {taken:,.15g} was taken"
+            yield f"the budget {name} allows {amount(most)}, and {amount(taken)} was taken"
