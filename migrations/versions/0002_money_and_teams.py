@@ -33,6 +33,9 @@ SUMS = {
 
 
 def upgrade() -> None:
+    if op.get_bind().dialect.name == "sqlite":
+        with op.batch_alter_table("profiles", recreate="always", table_kwargs={"sqlite_with_rowid": True}):
+            pass
     _add_columns()
     _add_tables()
     _run(
@@ -89,9 +92,14 @@ def _add_columns() -> None:
     add("observations", Whole, str(NEVER), "offered_at")
     add("observations", Real, "-1", "probability", "forecast")
     add("observations", sa.Text, None, "features", "actor")
+    add("observations", sa.Boolean, "true", "by_id")
     add("decisions", Real, "1", "probability")
     add("decisions", Real, "-1", "forecast")
     add("decisions", sa.Text, None, "features", "actor", "closed_by")
+    if op.get_bind().dialect.name == "sqlite":
+        op.drop_index("observations_by_id")
+        key = ["game_id", "user_id", "id"]
+        op.create_index("observations_by_id", "observations", key, unique=True, sqlite_where=sa.text("by_id"))
     _index("profiles_overridden", "profiles", "game_id user_id", "override IS NOT NULL")
     _index(
         "decisions_unsettled",

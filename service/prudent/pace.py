@@ -21,7 +21,7 @@ def calm_collector() -> None:
 
 async def give_way() -> None:
     """Long enough for a request that is waiting to be answered, unless others keep the loop busy."""
-    until = perf_counter() + SLICE_SECONDS / 2
+    until = perf_counter() + SLICE_SECONDS
     for _ in range(TURNS):
         await asyncio.sleep(0)
         if perf_counter() > until:

@@ -5,8 +5,9 @@ from random import Random
 
 import numpy as np
 import pytest
+from msgspec.structs import replace
 
-from prudent.core.evidence import Evidence
+from prudent.core.evidence import Evidence, columns
 from prudent.core.game import Game
 from prudent.core.limits import Limits
 from prudent.core.scorer import Scorer
@@ -80,7 +81,7 @@ def test_one_at_a_time_equals_a_batch_equals_a_restart_in_between(kind):
 def test_many_users_fold_as_each_does_alone(kind):
     for random, game, scorer, history in examples(kind, 15):
         users = [history, [], cases.outcomes(random, game), [Evidence(scorer.game.responses[0])]]
-        responses, offers, _, stakes, times, _ = zip(*(seen for own in users for seen in own), strict=True)
+        responses, offers, _, stakes, times, _ = columns([seen for own in users for seen in own])
         states, terms = (
             np.tile(scorer.newcomer, (4, 1)),
             (offers, stakes, times) if scorer.reads_terms else [()] * 3,
@@ -158,7 +159,7 @@ def test_exploring_gives_each_available_offer_at_its_stated_probability(kind):
         counts = Counter(verdict.offer for verdict in verdicts)
         assert set(counts) == (set(allowed) - set(verdicts[0].withheld) or {None})
         assert [v.probability for v in verdicts] == pytest.approx([counts[v.offer] / 60 for v in verdicts])
-        assert scorer.recommend(state, limits, terms=terms) == verdicts[-1]._replace(probability=1.0)
+        assert scorer.recommend(state, limits, terms=terms) == replace(verdicts[-1], probability=1.0)
 
 
 def test_a_state_of_another_model_is_refused():

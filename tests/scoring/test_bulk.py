@@ -2,10 +2,11 @@
 
 import asyncio
 from collections import Counter
-from dataclasses import asdict, astuple
+from dataclasses import astuple
 
 import orjson
 import pytest
+from msgspec.structs import asdict
 
 from prudent.core.fields import DAY
 from prudent.core.game import BANKING_PAYOFFS
@@ -56,7 +57,7 @@ async def everything(session, game):
     rows = await log.of_game(session, game.id, "", START, 10**6)
     users = [await profiles.get(session, game.id, user_id) for user_id in sorted({r.user_id for r in rows})]
     sums = await totals.grouped(session, game.id, ("day", "revision", "offer"))
-    apart = dict.fromkeys(("game_id", "recorded_at", "edition"))
+    apart = dict.fromkeys(("game_id", "recorded_at", "edition", "by_id"))
     return (
         [asdict(row) | apart for row in (*rows, *users)],
         {key: [round(value, 6) for value in astuple(day)] for key, day in sums.items()},

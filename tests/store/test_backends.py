@@ -1,5 +1,4 @@
 import asyncio
-import sqlite3
 
 import pytest
 import sqlalchemy as sa
@@ -101,9 +100,3 @@ def test_a_refusal_in_a_lookup_stays_a_refusal(database_url):
     migrate(backend := backend_for(database_url, 5))
     with pytest.raises(InvalidError):
         asyncio.run(run())
-
-
-def test_an_old_sqlite_is_refused_at_once(monkeypatch):
-    monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 34, 1))
-    with pytest.raises(InvalidError, match=r"3\.35 or later"):
-        backend_for("sqlite:///prudent.db", 5)

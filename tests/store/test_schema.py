@@ -1,5 +1,3 @@
-from dataclasses import fields
-
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
@@ -28,7 +26,7 @@ def test_the_migrations_build_the_declared_tables(database_url):
     ],
 )
 def test_rows_follow_their_tables(row, table):
-    assert [field.name for field in fields(row)] == table.columns.keys()
+    assert list(row.__struct_fields__) == table.columns.keys()
 
 
 def test_every_key_of_a_per_user_table_can_be_sharded():

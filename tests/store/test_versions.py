@@ -8,6 +8,7 @@ import json
 import sqlite3
 from contextlib import closing
 
+import apsw
 import pytest
 import sqlalchemy as sa
 
@@ -64,7 +65,7 @@ def test_an_upgrade_stops_the_first_release_and_takes_over_its_version(database_
     # That release starts every read and write with this.
     assert sql(database_url, "SELECT catalog.version FROM catalog")
     migrate(backend_for(database_url, 30))
-    with pytest.raises(sa.exc.DBAPIError, match="version"):
+    with pytest.raises((sa.exc.DBAPIError, apsw.SQLError), match="version"):
         sql(database_url, "SELECT catalog.version FROM catalog")
     assert not sa.inspect(engine_for(database_url)).has_table("alembic_version")
 

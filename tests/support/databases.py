@@ -4,16 +4,25 @@ import os
 import secrets
 from contextlib import contextmanager
 
+import apsw
 import pytest
 import sqlalchemy as sa
 
+from prudent.store.backends import sqlite_dbapi
+
 KINDS = ["sqlite", "postgres"]
+
+
+def _open(path):
+    connection = apsw.Connection(path)
+    connection.set_busy_timeout(5000)
+    return connection
 
 
 def engine_for(url):
     url = sa.make_url(url)
     if url.get_backend_name() == "sqlite":
-        return sa.create_engine(url, poolclass=sa.NullPool, isolation_level="AUTOCOMMIT")
+        return sqlite_dbapi.engine(lambda: _open(url.database))
     return sa.create_engine(
         url.set(drivername="postgresql+psycopg"),
         poolclass=sa.NullPool,

@@ -81,7 +81,7 @@ class Gate:
                 arguments["body"] = route.body.parse(body or b"{}")
             reply = await route.endpoint(self._service, **arguments)
             if share and route.body and not isinstance(reply.body, bytes):
-                reply, share = reply._replace(body=share.release_after(reply.body)), None
+                reply.body, share = share.release_after(reply.body), None
         except PrudentError as error:
             code = error.code
             if code == "unknown_game" and caller and caller.games is not None:

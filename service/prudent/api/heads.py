@@ -9,7 +9,7 @@ from prudent.api.replies import Header, Reply
 
 def head_of(reply: Reply, request_id: bytes, common: Sequence[Header], version: str, last: bool) -> bytes:
     """`common` has the date. A long reply to HTTP/1.0 ends with its connection."""
-    status, body, content_type, extra = reply
+    status, body, content_type, extra = reply.status, reply.body, reply.content_type, reply.headers
     lines = b"cache-control: no-store\r\n"
     if extra:
         headers = {b"cache-control": b"no-store", **dict(extra)}

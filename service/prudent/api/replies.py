@@ -2,9 +2,10 @@
 
 from collections.abc import AsyncIterator, Sequence
 from http import HTTPStatus
-from typing import Any, NamedTuple
+from typing import Any
 
 import orjson
+from msgspec import Struct
 from pydantic import BaseModel
 
 from prudent.errors import PrudentError
@@ -17,7 +18,7 @@ LONG_PAGE = 200  # items
 PART_BYTES = 128 * 1024
 
 
-class Reply(NamedTuple):
+class Reply(Struct):
     status: int
     body: bytes | AsyncIterator[bytes] = b""  # the parts of a long one are sent as the caller reads them
     content_type: bytes = b"application/json"

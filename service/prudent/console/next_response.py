@@ -1,6 +1,8 @@
 """What each response would lead to, found by recording it in a ledger that is never stored."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+
+from msgspec.structs import replace
 
 from prudent.errors import PrudentError
 from prudent.pace import Pace

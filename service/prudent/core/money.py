@@ -1,12 +1,10 @@
 """Arithmetic on amounts as they are written, so that 0.1 + 0.2 is 0.3 and a limit is met to the cent."""
 
-from collections.abc import Sequence
 from decimal import Context, Decimal
-from functools import reduce
 
 _WIDE = Context(prec=60)
 # Below this, up to six decimals make a whole number of millionths, which is quicker than a Decimal.
-_SMALL = 1e8
+SMALL = 1e8
 
 
 def add(a: float, b: float) -> float:
@@ -16,23 +14,11 @@ def add(a: float, b: float) -> float:
     """
     if (a * 4.0).is_integer() and (b * 4.0).is_integer():  # quarters are exact in binary
         return a + b
-    if -_SMALL < a < _SMALL > b > -_SMALL:
+    if -SMALL < a < SMALL > b > -SMALL:
         whole_a, whole_b = round(a * 1e6), round(b * 1e6)
         if whole_a / 1e6 == a and whole_b / 1e6 == b:
             return (whole_a + whole_b) / 1e6
     return float(Decimal(repr(a)) + Decimal(repr(b)))
-
-
-def total(start: float, amounts: Sequence[float]) -> float:
-    """The same as adding each in turn.
-
-    >>> total(0.1, [0.2, 0.3]), total(0.5, [30.0, -100.0])
-    (0.6, -69.5)
-    """
-    for amount in {start, *amounts}:  # a table has few different payoffs
-        if not (-_SMALL < amount < _SMALL and (amount * 4.0).is_integer()):
-            return reduce(add, amounts, start)
-    return sum(amounts, start)
 
 
 def scale(amount: float, factor: float) -> float:
@@ -42,7 +28,7 @@ def scale(amount: float, factor: float) -> float:
     """
     if factor == 1.0:
         return amount
-    if -_SMALL < amount < _SMALL > factor > -_SMALL:
+    if -SMALL < amount < SMALL > factor > -SMALL:
         whole_amount, whole_factor = round(amount * 1e6), round(factor * 1e6)
         if whole_amount / 1e6 == amount and whole_factor / 1e6 == factor:
             return whole_amount * whole_factor / 10**12
@@ -55,7 +41,7 @@ def accumulate(total: float, rest: float, amount: float) -> tuple[float, float]:
     >>> accumulate(*accumulate(5.0, 0.0, 1e15 / 3), -1e15 / 3)
     (5.0, 0.0)
     """
-    if not rest and total + abs(amount) < _SMALL and round(total, 6) == total and round(amount, 6) == amount:
+    if not rest and total + abs(amount) < SMALL and round(total, 6) == total and round(amount, 6) == amount:
         return add(total, amount), 0.0
     exact = _WIDE.add(_WIDE.add(Decimal(repr(total)), Decimal(repr(rest))), Decimal(repr(amount)))
     return float(exact), float(_WIDE.subtract(exact, Decimal(repr(float(exact)))))

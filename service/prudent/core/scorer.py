@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from msgspec import Struct
 
 from prudent.core import calls, layout, money, rule
-from prudent.core.evidence import Evidence, Situation
+from prudent.core.evidence import Evidence, Situation, columns
 from prudent.core.features import MAX_FEATURES, Values
 from prudent.core.fields import MAX_PAYOFF
 from prudent.core.game import Game, Names
@@ -18,6 +19,8 @@ from prudent.core.packing import cost, pack
 from prudent.core.reasons import Reason, Reasons
 from prudent.errors import InvalidError
 
+State = Floats | bytes
+Amounts = tuple[float, float, float, float]  # `Limits`, or a plain tuple, which is quicker to make
 _UNKNOWN = Situation()
 
 
@@ -29,7 +32,7 @@ class Terms(NamedTuple):
     allowed: Flags
 
 
-class Verdict(NamedTuple):
+class Verdict(Struct, gc=False):
     """The rule's answer. The lists follow the order of the game's responses and offers."""
 
     offer: str | None
@@ -86,6 +89,8 @@ class Scorer:
         self._reasons = context and Reasons(context, self.parameters, self._work)
         # A read-only array is another type to Numba, and slower to pass than to copy.
         self._state = self.newcomer.copy()
+        self._state_bytes = self._state.data.cast("B")
+        self.newcomer_bytes = self.newcomer.tobytes()
 
     def folds_like(self, other: "Scorer") -> bool:
         """Whether a state that `other` folded is also this scorer's."""
@@ -124,9 +129,15 @@ class Scorer:
             situation is not None, now, open_decisions, last_decided_at,
         )  # fmt: skip
 
+    def after(self, state: bytes, evidence: Evidence, situation: Situation | None) -> tuple[bytes, float]:
+        """The same for a state as it is stored. Returns the next one too."""
+        self._state_bytes[:] = state
+        chance = self.learn(self._state, evidence, situation)
+        return self._state.tobytes(), chance
+
     def fold(self, state: Floats, evidence: Sequence[Evidence]) -> None:
         if evidence:
-            responses, offers, _, stakes, times, _ = zip(*evidence, strict=True)
+            responses, offers, _, stakes, times, _ = columns(evidence)
             self.fold_each(state[np.newaxis], [len(evidence)], responses, offers, stakes, times)
 
     def fold_each(
@@ -148,7 +159,7 @@ class Scorer:
         answers = {response: self.responses.index(response) for response in set(responses)}
         places, amounts, times = np.full(size, rule.NO_OFFER), np.ones(size), np.zeros(size, np.int64)
         if self.reads_terms:
-            amounts[:], times[:] = stakes, offered_at
+            amounts, times = np.fromiter(stakes, np.float64, size), np.fromiter(offered_at, np.int64, size)
             if self.game.offer_matters:
                 known = {offer: self._place(offer) for offer in set(offers)}
                 places[:] = [known[offer] for offer in offers]
@@ -170,7 +181,7 @@ class Scorer:
         return calls.confidence(self.parameters, self._state, self._work)
 
     def choose(
-        self, state: Floats, limits: Limits, situation: Situation | None = None, terms: Terms | None = None
+        self, state: State, limits: Amounts, situation: Situation | None = None, terms: Terms | None = None
     ) -> tuple[str | None, float, bool]:
         """The offer, the confidence and whether any offer is withheld, for callers that need no more."""
         offer, confidence, _, _, _, held = self._apply_rule(state, limits, situation, terms, rule.NO_LUCK)
@@ -178,8 +189,8 @@ class Scorer:
 
     def recommend(
         self,
-        state: Floats,
-        limits: Limits,
+        state: State,
+        limits: Amounts,
         situation: Situation | None = None,
         terms: Terms | None = None,
         *,
@@ -211,9 +222,9 @@ class Scorer:
             calls.explain.compile(calls.EXPLAIN)  # type: ignore[attr-defined]
 
     def _apply_rule(
-        self, state: Floats, limits: Limits, situation: Situation | None, terms: Terms | None, luck: float
+        self, state: State, limits: Amounts, situation: Situation | None, terms: Terms | None, luck: float
     ) -> tuple[int, float, bool, float, int, bool]:
-        self._state[:] = state
+        (self._state_bytes if type(state) is bytes else self._state)[:] = state  # type: ignore[assignment]
         stake, worst, allowed = terms or self._usual
         balance, exposure, loss_limit, budget = limits
         now, open_decisions, last_decided_at, features = situation or _UNKNOWN

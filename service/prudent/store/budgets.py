@@ -3,14 +3,14 @@
 from collections.abc import Iterable, Sequence
 
 import sqlalchemy as sa
+from msgspec.structs import astuple
 
 from prudent.store.backends.session import Lookup, Query, Session
-from prudent.store.clauses import same, values_of
+from prudent.store.clauses import same
 from prudent.store.rows import Bucket, BucketKey
 from prudent.store.tables import budgets
 
 _b = budgets.c
-_values = values_of(budgets)
 _of_budget = same(budgets, "game_id", "name")
 _now = sa.bindparam("now", type_=sa.BigInteger)
 # What is still used, or below zero once it is full.
@@ -30,7 +30,7 @@ async def find(session: Session, keys: Sequence[BucketKey]) -> list[Bucket]:
 
 async def lock(session: Session, keys: Iterable[BucketKey]) -> list[Bucket]:
     """Hold them, in key order to avoid deadlocks."""
-    return [Bucket(*row) for row in await session.lock(_BY_KEY, sorted(keys), _values(Bucket(0, "", ""))[3:])]
+    return [Bucket(*row) for row in await session.lock(_BY_KEY, sorted(keys), astuple(Bucket(0, "", ""))[3:])]
 
 
 async def emptiest(session: Session, game_id: int, name: str, rate: float, now: int) -> Bucket | None:
@@ -39,7 +39,7 @@ async def emptiest(session: Session, game_id: int, name: str, rate: float, now: 
 
 
 def put(session: Session, changed: Iterable[Bucket]) -> None:
-    session.insert(budgets, sorted(map(_values, changed)), updating=("used", "updated_at", "emptied"))
+    session.insert(budgets, sorted(map(astuple, changed)), updating=("used", "updated_at", "emptied"))
 
 
 def drop_full(session: Session, game_id: int, name: str, rate: float, now: int) -> None:

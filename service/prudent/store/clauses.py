@@ -1,12 +1,9 @@
 """The parts that queries share. Lists page by key: each takes the last key of the page before."""
 
-from collections.abc import Callable, Sequence
-from operator import attrgetter
+from collections.abc import Sequence
 from typing import Any
 
 import sqlalchemy as sa
-
-from prudent.store.backends.session import Row
 
 USER = ("game_id", "user_id")
 LIMIT = sa.bindparam("limit", type_=sa.Integer)
@@ -29,7 +26,3 @@ def after(key: Sequence[sa.Column[Any]]) -> sa.Tuple:
 
 def page(statement: sa.Select[*tuple[Any, ...]], *key: sa.Column[Any]) -> sa.Select[*tuple[Any, ...]]:
     return statement.where(sa.tuple_(*key) > after(key)).order_by(*key).limit(LIMIT)
-
-
-def values_of(table: sa.Table) -> Callable[[Any], Row]:
-    return attrgetter(*table.columns.keys())

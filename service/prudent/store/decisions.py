@@ -2,19 +2,20 @@
 
 from collections.abc import Iterable, Sequence
 from functools import cache
+from itertools import starmap
 
 import sqlalchemy as sa
+from msgspec.structs import astuple
 
 from prudent.core.fields import FOREVER
 from prudent.schemas.replies import DecisionStatus
 from prudent.store.backends.session import Lookup, Query, Session
-from prudent.store.clauses import LIMIT, USER, page, same, values_of, written
+from prudent.store.clauses import LIMIT, USER, page, same, written
 from prudent.store.rows import DecisionRow, RowKey, StoredStatus, UserKey
 from prudent.store.tables import decisions
 
 _d = decisions.c
 _in_game, _of_user = same(decisions, "game_id"), same(decisions, *USER)
-_values = values_of(decisions)
 _open, _due = written(_d.status, "open"), _d.lapses_at <= sa.bindparam("now")
 
 _BY_ID = Lookup(decisions, (*USER, "id"))
@@ -31,7 +32,7 @@ _LATEST_IDS = Query(sa.select(_d.id).where(*_of_user).order_by(_d.arrival.desc()
 
 
 async def find(session: Session, keys: Sequence[RowKey]) -> list[DecisionRow]:
-    return [DecisionRow(*row) for row in await session.find(_BY_ID, keys)]
+    return list(starmap(DecisionRow, await session.find(_BY_ID, keys)))
 
 
 async def exposures(session: Session, users: Sequence[UserKey]) -> list[tuple[str, StoredStatus, float]]:
@@ -52,7 +53,7 @@ async def due(
         after_arrival=after[1],
         limit=limit,
     )
-    return [DecisionRow(*row) for row in rows]
+    return list(starmap(DecisionRow, rows))
 
 
 async def next_lapse(session: Session, user: UserKey, now: int) -> int:
@@ -90,7 +91,7 @@ async def listed(
         values["now"] = now
     query = _listing(status, of_user=user_id is not None)
     rows = await session.fetch(query, **values, after_arrival=after[1], limit=limit)
-    return [DecisionRow(*row) for row in rows]
+    return list(starmap(DecisionRow, rows))
 
 
 @cache
@@ -111,4 +112,4 @@ def _listing(status: DecisionStatus | None, *, of_user: bool) -> Query:
 
 
 def put(session: Session, rows: Iterable[DecisionRow]) -> None:
-    session.insert(decisions, list(map(_values, rows)), updating=("status", "closed_at", "closed_by"))
+    session.insert(decisions, list(map(astuple, rows)), updating=("status", "closed_at", "closed_by"))

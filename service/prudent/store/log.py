@@ -1,28 +1,42 @@
 """The log of observations."""
 
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from bisect import bisect_right
+from collections.abc import Iterable, Mapping, Sequence
+from functools import reduce
+from itertools import compress, groupby, starmap
+from operator import iadd, itemgetter, not_
+from typing import Any
 
 import sqlalchemy as sa
+from msgspec.structs import astuple
 
 from prudent.core.evidence import Columns, Evidence
 from prudent.core.fields import NEVER
 from prudent.store.backends.session import Lookup, Query, Row, Session
-from prudent.store.clauses import LIMIT, USER, page, same, values_of
-from prudent.store.rows import ObservationRow, Position, RowKey, UserKey
+from prudent.store.clauses import LIMIT, USER, page, same
+from prudent.store.rows import ObservationRow, Position, Profile, RowKey, UserKey
 from prudent.store.tables import observations, profiles
+
+# Where a user's rows lie together, looking through this many for an id costs less than writing a page of
+# an index. Stored data depends on it: it may rise, but never fall.
+SHORT_LOG = 32
 
 _o, _p = observations.c, profiles.c
 _in_game, _of_user = same(observations, "game_id"), same(observations, *USER)
-_values = values_of(observations)
 _CHANGEABLE = ("response", "payoff", "void", "replaced", "offer", "stake", "probability", "features")
 # What a fold reads: without, and with, the terms of each offer.
-_PLAIN = ("user_id", "observed_at", "arrival", "void", "response", "payoff")
+_PLAIN = ("observed_at", "response", "payoff")
 _FOLDED = _PLAIN, (*_PLAIN, "offer", "stake", "offered_at")
+_position = itemgetter(1, 0)
 
-_BY_ID = Lookup(observations, (*USER, "id"))
-_SHORT_LOGS = [Lookup(observations, USER, columns) for columns in _FOLDED]
-_LONG_LOG = [Query(page(sa.select(*_o[c]).where(*_of_user), _o.observed_at, _o.arrival)) for c in _FOLDED]
+_AMONG_OWN = Lookup(observations, (*USER, "id"))
+_BY_ID = _AMONG_OWN._replace(where="t.by_id")
+_INDEX = Query(observations.update().where(*_of_user, ~_o.by_id).values(by_id=sa.true()))
+_SHORT_LOGS = [Lookup(observations, USER, ("user_id", *c), "NOT t.void", ordered=True) for c in _FOLDED]
+_LONG_LOG = [
+    Query(page(sa.select(_o.arrival, *_o[c], _o.void).where(*_of_user), _o.observed_at, _o.arrival))
+    for c in _FOLDED
+]
 _OF_USER = Query(page(sa.select(observations).where(*_of_user), _o.observed_at, _o.arrival))
 _OF_GAME = Query(page(sa.select(observations).where(*_in_game), _o.user_id, _o.observed_at, _o.arrival))
 _LATEST_IDS = Query(
@@ -42,28 +56,40 @@ def evidence(row: ObservationRow) -> Evidence:
     return Evidence(row.response, row.offer, row.payoff, row.stake, offered_at, row.observed_at)
 
 
-def _counted(rows: Iterable[Row]) -> tuple[Sequence[str], Columns]:
-    """The user ids and the evidence of those that are not void."""
-    counted = [row for row in rows if not row[3]]
-    if not counted:
-        return (), Columns()
-    user_ids, times, _, _, responses, payoffs, *terms = zip(*counted, strict=True)
-    offers, stakes, offered = terms or ((), (), ())
+def _columns(rows: Sequence[Row], *, terms: bool) -> Columns:
+    """Of rows whose values after the first are those in `_FOLDED`."""
+    flat, width = reduce(iadd, rows, list[Any]()), len(rows[0]) if rows else 1
+    times, responses, payoffs, *rest = (flat[i::width] for i in range(1, len(_FOLDED[terms]) + 1))
+    offers, stakes, offered = rest or ([], [], [])
     if NEVER in offered:
-        offered = tuple(at if own == NEVER else own for own, at in zip(offered, times, strict=True))
-    return user_ids, Columns(responses, offers, payoffs, stakes, offered, times)
+        offered = [at if own == NEVER else own for own, at in zip(offered, times, strict=True)]
+    return Columns(responses, offers, payoffs, stakes, offered, times)
 
 
-async def find(session: Session, keys: Sequence[RowKey]) -> list[ObservationRow]:
-    return [ObservationRow(*row) for row in await session.find(_BY_ID, keys)]
+async def find(session: Session, keys: Mapping[RowKey, Profile]) -> list[ObservationRow]:
+    """Each key comes with its user's profile, which says where to look."""
+    is_long = [session.is_clustered and profile.arrivals > SHORT_LOG for profile in keys.values()]
+    rows = await session.find(_BY_ID, list(compress(keys, is_long)))
+    rows += await session.find(_AMONG_OWN, list(compress(keys, map(not_, is_long))))
+    return list(starmap(ObservationRow, rows))
+
+
+def needs_index(session: Session, arrivals: int) -> bool:
+    return arrivals > SHORT_LOG or not session.is_clustered
+
+
+def index(session: Session, user: UserKey) -> None:
+    """Call it as the user's arrivals pass `SHORT_LOG`."""
+    session.run(_INDEX, the_game_id=user[0], the_user_id=user[1])
 
 
 async def whole_evidence(
     session: Session, users: Sequence[UserKey], *, terms: bool
-) -> tuple[Counter[str], Columns]:
+) -> tuple[dict[str, int], Columns]:
     """The logs of some of a game's users, which should be short, and how many rows each has, in order."""
-    user_ids, columns = _counted(sorted(await session.find(_SHORT_LOGS[terms], users)))
-    return Counter(user_ids), columns
+    rows = await session.find(_SHORT_LOGS[terms], users)
+    lengths = {user_id: len(list(own)) for user_id, own in groupby(rows, itemgetter(0))}
+    return lengths, _columns(rows, terms=terms)
 
 
 async def next_evidence(
@@ -71,13 +97,13 @@ async def next_evidence(
 ) -> tuple[Columns, Position | None]:
     """A page of a user's log, as far as `end`. With it comes where the next starts, unless it is the last."""
     rows = await user_page(session, _LONG_LOG[terms], user, after, limit)
-    if len(rows) == limit and (last := rows[-1][1:3]) <= end:
-        return _counted(rows)[1], last
-    return _counted(row for row in rows if row[1:3] <= end)[1], None
+    del rows[bisect_right(rows, end, key=_position) :]
+    counted = [row for row in rows if not row[-1]]
+    return _columns(counted, terms=terms), _position(rows[-1]) if len(rows) == limit else None
 
 
 async def of_user(session: Session, user: UserKey, after: Position, limit: int) -> list[ObservationRow]:
-    return [ObservationRow(*row) for row in await user_page(session, _OF_USER, user, after, limit)]
+    return list(starmap(ObservationRow, await user_page(session, _OF_USER, user, after, limit)))
 
 
 async def user_page(session: Session, query: Query, user: UserKey, after: Position, limit: int) -> list[Row]:
@@ -102,7 +128,7 @@ async def of_game(
         after_arrival=after[1],
         limit=limit,
     )
-    return [ObservationRow(*row) for row in rows]
+    return list(starmap(ObservationRow, rows))
 
 
 async def latest_ids(session: Session, user: UserKey, limit: int) -> list[str]:
@@ -118,5 +144,9 @@ async def users_without_profile(session: Session, game_id: int) -> list[str]:
     return [user_id for (user_id,) in await session.fetch(_ORPHANS, the_game_id=game_id)]
 
 
-def put(session: Session, rows: Iterable[ObservationRow]) -> None:
-    session.insert(observations, list(map(_values, rows)), updating=_CHANGEABLE)
+def add(session: Session, rows: Iterable[ObservationRow]) -> None:
+    session.insert(observations, list(map(astuple, rows)))
+
+
+def change(session: Session, rows: Iterable[ObservationRow]) -> None:
+    session.insert(observations, list(map(astuple, rows)), updating=_CHANGEABLE)

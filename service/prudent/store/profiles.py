@@ -2,21 +2,22 @@
 
 from collections.abc import Iterable, Sequence
 from functools import cache
+from itertools import starmap
 from operator import itemgetter
 
 import sqlalchemy as sa
+from msgspec.structs import astuple
 
 from prudent.schemas.replies import UserSort
 from prudent.store.backends.session import Lookup, Query, Session
-from prudent.store.clauses import LIMIT, USER, after, page, same, values_of
+from prudent.store.clauses import LIMIT, USER, after, page, same
 from prudent.store.rows import ListedUser, Profile, UserKey
 from prudent.store.tables import PER_USER, profiles
 
 _p = profiles.c
 _in_game = same(profiles, "game_id")
-_values = values_of(profiles)
 _FIELDS = tuple(profiles.columns.keys()[2:])
-_BLANK = _values(Profile(0, ""))[2:]
+_BLANK = astuple(Profile(0, ""))[2:]
 
 # Someone who only has an override is no user yet.
 LISTED = sa.select(*_p[ListedUser._fields]).where(*_in_game, _p.arrivals > 0)
@@ -43,7 +44,7 @@ _ERASE_RANGE = [
 
 
 async def find(session: Session, keys: Sequence[UserKey]) -> list[Profile]:
-    return [Profile(*row) for row in await session.find(_BY_KEY, keys)]
+    return list(starmap(Profile, await session.find(_BY_KEY, keys)))
 
 
 async def get(session: Session, game_id: int, user_id: str) -> Profile | None:
@@ -57,12 +58,12 @@ def in_lock_order(session: Session, keys: Iterable[UserKey]) -> Sequence[UserKey
 
 async def lock(session: Session, keys: Sequence[UserKey]) -> list[Profile]:
     """Hold them, in the order given. A missing one may come back blank, at revision 0."""
-    return [Profile(*row) for row in await session.lock(_BY_KEY, keys, _BLANK)]
+    return list(starmap(Profile, await session.lock(_BY_KEY, keys, _BLANK)))
 
 
 async def in_order(session: Session, game_id: int, after: str, limit: int) -> list[Profile]:
     rows = await session.fetch(_PAGE, the_game_id=game_id, after_user_id=after, limit=limit)
-    return [Profile(*row) for row in rows]
+    return list(starmap(Profile, rows))
 
 
 async def sizes(session: Session, game_id: int, after: str, limit: int) -> list[tuple[str, int]]:
@@ -119,7 +120,7 @@ def _listing(sort: UserSort, descending: bool, *, by_offer: bool, first: bool) -
 
 
 def put(session: Session, changed: Iterable[Profile]) -> None:
-    session.insert(profiles, list(map(_values, changed)), updating=_FIELDS)
+    session.insert(profiles, list(map(astuple, changed)), updating=_FIELDS)
 
 
 def delete(session: Session, key: UserKey) -> None:

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Literal, NamedTuple
 
+from msgspec import Struct
+
 from prudent.core.fields import FOREVER, NEVER
 
 # "held" is lapsed, but still exposure.
@@ -90,8 +92,7 @@ class KeyRow(NamedTuple):
     games: str | None  # JSON; None for all
 
 
-@dataclass(slots=True)
-class Bucket:
+class Bucket(Struct, gc=False):
     """A budget, or its share for one value of a feature. One that has no row is full."""
 
     game_id: int
@@ -119,8 +120,7 @@ class Totals:
     new_users: int = 0
 
 
-@dataclass(slots=True)
-class Profile:
+class Profile(Struct, gc=False):
     """What a user's log and decisions add up to, and their override."""
 
     game_id: int
@@ -160,8 +160,7 @@ class ListedUser(NamedTuple):
     last_observed_at: int
 
 
-@dataclass(slots=True)
-class ObservationRow:
+class ObservationRow(Struct, gc=False):
     game_id: int
     user_id: str
     observed_at: int
@@ -182,10 +181,10 @@ class ObservationRow:
     forecast: float  # of the hostile response, or UNKNOWN
     features: str | None  # JSON
     actor: str | None
+    by_id: bool = True  # whether SQLite's index by id has it: see `log.SHORT_LOG`
 
 
-@dataclass(slots=True)
-class DecisionRow:
+class DecisionRow(Struct, gc=False):
     game_id: int
     user_id: str
     arrival: int

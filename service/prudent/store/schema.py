@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import apsw
 import sqlalchemy as sa
 
 from prudent.errors import ConflictError, InvalidError, UnavailableError
@@ -93,6 +94,6 @@ def _schema(backend: Backend, *, create: bool) -> Iterator[tuple[sa.Connection, 
                     "Upgrade Prudent",
                 )
             yield connection, current, known[-1]
-    except sa.exc.DBAPIError as error:
-        cause = str(error.orig).partition("\n")[0]
+    except (sa.exc.DBAPIError, apsw.Error) as error:
+        cause = str(getattr(error, "orig", error)).partition("\n")[0]
         raise UnavailableError("database_unavailable", f"Cannot use {backend}: {cause}") from None

@@ -100,6 +100,7 @@ erasures = sa.Table(
 
 # Per user
 
+# With a rowid, since SQLite otherwise reads the whole of each large state that a search passes.
 profiles = sa.Table(
     "profiles",
     metadata,
@@ -112,7 +113,6 @@ profiles = sa.Table(
     *_texts("draws", "override"),
     sa.PrimaryKeyConstraint("game_id", "user_id"),
     _partial("profiles_overridden", "game_id", "user_id", where="override IS NOT NULL"),
-    sqlite_with_rowid=False,
 )
 
 observations = sa.Table(
@@ -123,8 +123,9 @@ observations = sa.Table(
     *_texts("offer", "replaced"),
     *_required(offered_at=Whole, probability=Real, forecast=Real),
     *_texts("features", "actor"),
+    *_required(by_id=sa.Boolean),
     sa.PrimaryKeyConstraint("game_id", "user_id", "observed_at", "arrival"),
-    sa.Index("observations_by_id", "game_id", "user_id", "id", unique=True),
+    sa.Index("observations_by_id", "game_id", "user_id", "id", unique=True, sqlite_where=sa.text("by_id")),
     sqlite_with_rowid=False,
 )
 

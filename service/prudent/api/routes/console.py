@@ -6,6 +6,7 @@ from functools import cache
 from typing import Annotated, TypeVar
 
 from fastapi import Header, Query
+from msgspec.structs import replace
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from prudent.api.access import Access
@@ -105,7 +106,7 @@ def _redirect(*segments: str) -> Reply:
 
 async def _error_page(error: PrudentError, game: str | None) -> Reply:
     headers = [*HEADERS, *problem_reply(error, page=True).headers]
-    return _html(await pages.problem(error, game))._replace(status=error.status, headers=headers)
+    return replace(_html(await pages.problem(error, game)), status=error.status, headers=headers)
 
 
 def _page(path: str, access: Access = Access.OVERSEE) -> Callable[[Page], Page]:

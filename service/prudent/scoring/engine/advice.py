@@ -1,15 +1,17 @@
 """A user's recommendation: the rule, under their trial arm, their override and the budgets that apply."""
 
+# ruff: noqa: B905 (`strict` doubles the cost of a short zip, and these run for every request)
+
 import math
 from collections.abc import Mapping
-from typing import NamedTuple
 
 import numpy as np
+from msgspec import Struct
 
 from prudent.core import money
 from prudent.core.evidence import Situation
 from prudent.core.features import Values
-from prudent.core.limits import LOSS_LIMIT, Limits
+from prudent.core.limits import LOSS_LIMIT
 from prudent.core.scorer import Scorer, Terms
 from prudent.schemas.replies import Evaluation, Margin, Reason, Recommendation
 from prudent.scoring.engine import presenting
@@ -17,7 +19,7 @@ from prudent.scoring.engine.live import LiveGame
 from prudent.store.rows import Profile, to_micros
 
 
-class Question(NamedTuple):
+class Question(Struct, frozen=True, gc=False):
     """What a caller says of one offer."""
 
     terms: Terms | None = None
@@ -55,9 +57,9 @@ def summarise(game: LiveGame, profile: Profile, now: int) -> None:
     """Set what lists show of a user: the answer to a plain question, apart from budgets."""
     scorer = game.scorer_for(profile.user_id)
     limit, terms, barred = _overridden(scorer, profile, now, None)
-    limits = Limits(profile.balance, profile.exposure, limit)
+    limits = profile.balance, profile.exposure, limit, math.inf
     profile.offer, profile.confidence, held = scorer.choose(
-        np.frombuffer(profile.state), limits, situation(game, profile, now, None), terms
+        profile.state, limits, situation(game, profile, now, None), terms
     )
     profile.held = int(held or bool(barred))
 
@@ -74,10 +76,10 @@ def recommend(
     scorer = game.trial_scorer if arm == "trial" else game.scorer
     limit, terms, barred = _overridden(scorer, profile, now, question.terms)
     tightest = min(budgets, key=budgets.__getitem__) if budgets else ""
-    limits = Limits(profile.balance, profile.exposure, limit, budgets[tightest] if budgets else math.inf)
+    budget = budgets[tightest] if budgets else math.inf
     verdict = scorer.recommend(
-        np.frombuffer(profile.state),
-        limits,
+        profile.state,
+        (profile.balance, profile.exposure, limit, budget),
         situation(game, profile, now, question.features),
         terms,
         explain=question.explain,
@@ -93,7 +95,7 @@ def recommend(
             elif verdict.withheld.get(offer) == LOSS_LIMIT:
                 by[offer], figures[offer] = "loss_limit", Margin(-worst, max(0.0, money.add(own, limit)))
             elif offer in verdict.withheld:
-                left = money.add(max(0.0, own), max(0.0, limits.budget))
+                left = money.add(max(0.0, own), max(0.0, budget))
                 by[offer], figures[offer] = tightest, Margin(-worst, left)
     responses = scorer.responses.names
     recommendation = Recommendation(
@@ -104,14 +106,14 @@ def recommend(
         verdict.confidence,
         verdict.confidence_defined,
         profile.observations,
-        dict(zip(responses, verdict.profile, strict=True)),
-        dict(zip(scorer.offers.names, map(Evaluation, *verdict.values), strict=True)),
+        dict(zip(responses, verdict.profile)),
+        dict(zip(scorer.offers.names, map(Evaluation, *verdict.values))),
         profile.balance,
         profile.exposure,
         list(by),
         by,
         figures,
-        dict(zip(responses, verdict.forecast, strict=True)),
+        dict(zip(responses, verdict.forecast)),
         None if verdict.reasons is None else [Reason(*reason) for reason in verdict.reasons],
         arm,
     )

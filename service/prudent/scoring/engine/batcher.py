@@ -3,7 +3,9 @@
 import asyncio
 from collections import deque
 from collections.abc import Awaitable, Callable, Collection, Sequence
-from typing import Generic, NamedTuple, TypeVar
+from typing import Generic, TypeVar
+
+from msgspec import Struct
 
 from prudent.errors import UnavailableError
 from prudent.schemas.values import MAX_ROWS
@@ -20,7 +22,7 @@ CROWD = 1000
 BULK = 100  # rows of one job
 
 
-class _Waiter(NamedTuple, Generic[Job, Result]):
+class _Waiter(Struct, Generic[Job, Result]):
     job: Job
     rows: int
     keys: Collection[str]

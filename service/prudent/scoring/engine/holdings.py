@@ -1,6 +1,5 @@
 """The rows of the users that one transaction deals with: loading them, and storing what has changed."""
 
-import asyncio
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 from operator import attrgetter, itemgetter
@@ -17,6 +16,7 @@ from prudent.store.backends.session import Session
 from prudent.store.rows import START, DecisionRow, ObservationRow, Position, Profile, RowKey, UserKey, clock
 
 ROWS_AT_ONCE = 256
+READ_AHEAD = 4  # statements, so that PostgreSQL answers one while the next is made
 # Rows go in the order of their users, to visit each page once. Plain text sorts far faster than whole keys.
 _USER, _USER_IN_KEY = attrgetter("user_id"), itemgetter(1)
 
@@ -39,24 +39,26 @@ class Holdings:
         self._changed: set[UserKey] = set()
         self._summarised: set[UserKey] = set()  # what lists show is up to date
         self._unfolded: set[UserKey] = set()  # the log has changed other than at its end
-        self._observation_writes: dict[RowKey, ObservationRow] = {}
+        self._outgrown: list[UserKey] = []  # their logs have ceased to be short
+        self._new_observations: list[ObservationRow] = []
+        self._changed_observations: dict[RowKey, ObservationRow] = {}
         self._decision_writes: dict[RowKey, DecisionRow] = {}
 
     async def load(self, users: set[UserKey], ids: set[RowKey], *, erasing: bool) -> None:
         session, found, self.named_ids = self.session, self.profiles, ids
-        async for keys in slices(profiles.in_lock_order(session, users), self._users_at_once):
+        async for keys in slices(profiles.in_lock_order(session, users), READ_AHEAD * self._users_at_once):
             for profile in await profiles.lock(session, keys):
                 if profile.revision:
                     found[profile.game_id, profile.user_id] = profile
                 else:
                     self._blanks.append((profile.game_id, profile.user_id))
         self.now = clock()  # read under the locks, so that a user's writes are in order of time
-        async for wanted in slices(sorted(ids, key=_USER_IN_KEY), ROWS_AT_ONCE):
-            known = [key for key in wanted if key[:2] in found]
+        async for wanted in slices(sorted(ids, key=_USER_IN_KEY), READ_AHEAD * ROWS_AT_ONCE):
+            known = {key: owner for key in wanted if (owner := found.get(key[:2]))}
             for row in await log.find(session, known):
                 self.observations[row.game_id, row.user_id, row.id] = row
                 await self.load_table(row)
-            decided = [key for key in known if found[key[:2]].last_decided_at != NEVER]
+            decided = [key for key, profile in known.items() if profile.last_decided_at != NEVER]
             for decision in await decisions.find(session, decided):
                 self.decisions[decision.game_id, decision.user_id, decision.id] = decision
                 await self.load_table(decision)
@@ -69,7 +71,6 @@ class Holdings:
 
     @property
     def _users_at_once(self) -> int:
-        # Also per statement, as SQLite's cache of statements keeps a copy of what each was last given.
         return max(1, ROWS_AT_ONCE // max((game.weight for game in self.games.values()), default=1))
 
     async def load_table(self, row: ObservationRow | DecisionRow) -> None:
@@ -93,6 +94,12 @@ class Holdings:
         returned = (key for key in ids if self.profiles[key[:2]].erased_at)
         rows = {self.games[key[0]].digest("row", *key[1:]): key for key in returned}
         self.erased_ids = {rows[digest] for digest in await erasures.find(self.session, rows)}
+
+    def next_arrival(self, profile: Profile) -> int:
+        if profile.arrivals == log.SHORT_LOG:
+            self._outgrown.append((profile.game_id, profile.user_id))
+        profile.arrivals += 1
+        return profile.arrivals
 
     def touch(self, profile: Profile) -> None:
         """Have the profile stored."""
@@ -125,22 +132,30 @@ class Holdings:
 
     async def queue_logs(self) -> None:
         """Let the session's next read see the observations and decisions so far."""
-        if self._observation_writes:
-            async for rows in slices(sorted(self._observation_writes.values(), key=_USER), ROWS_AT_ONCE):
-                log.put(self.session, rows)
-            self._observation_writes.clear()
+        async for rows in slices(sorted(self._new_observations, key=_USER), ROWS_AT_ONCE):
+            log.add(self.session, rows)
+        self._new_observations.clear()
+        if self._changed_observations:
+            async for rows in slices(list(self._changed_observations.values()), ROWS_AT_ONCE):
+                log.change(self.session, rows)
+            self._changed_observations.clear()
+        while self._outgrown:
+            log.index(self.session, self._outgrown.pop())
         if self._decision_writes:
             async for made in slices(sorted(self._decision_writes.values(), key=_USER), ROWS_AT_ONCE):
                 decisions.put(self.session, made)
             self._decision_writes.clear()
 
+    async def send_ahead(self) -> None:
+        """Let a database server write a long batch's first rows while the rest are worked out."""
+        if self.session.is_remote and len(self._new_observations) >= ROWS_AT_ONCE:
+            await self.queue_logs()
+            await self.session.flush()
+
     async def _store_rows(self) -> None:
         await self.refold()
         await self.queue_logs()
-        if len(self._changed) > ROWS_AT_ONCE:  # long enough for the database to write the logs meanwhile
-            await asyncio.gather(self.session.flush(), self._store_profiles())
-        else:
-            await self._store_profiles()
+        await self._store_profiles()
         for key in self._blanks:
             if key not in self._changed:
                 profiles.delete(self.session, key)
@@ -158,6 +173,8 @@ class Holdings:
                 profile.revision = game.revision
                 kept.append(profile)
             profiles.put(self.session, kept)
+            if self.session.is_remote and len(keys) == ROWS_AT_ONCE:
+                await self.session.flush()
 
     def _start_afresh(self, key: UserKey) -> None:
         game, profile = self.games[key[0]], Profile(*key)

@@ -1,7 +1,8 @@
 """The changes that a transaction can make to a user's money, each with all that follows from it."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from prudent.core import evidence, money
 from prudent.core.features import Values
@@ -85,15 +86,17 @@ class Ledger(Holdings):
         key = game.id, row.user_id, row.id
         profile = self.profiles[key[:2]]
         before, latest = (profile.balance, profile.exposure), profile.last_observed_at
-        row.arrival = profile.arrivals = profile.arrivals + 1
-        self.observations[key] = self._observation_writes[key] = row
+        row.arrival = self.next_arrival(profile)
+        row.by_id = log.needs_index(self.session, row.arrival)
+        self.observations[key] = row
+        self._new_observations.append(row)
         # A late row is learnt here too, for its forecast and its payoff. The refold puts it in its place.
-        scorer, outcome = game.scorer_for(row.user_id), (log.evidence(row),)
+        scorer, outcome = game.scorer_for(row.user_id), log.evidence(row)
         if row.forecast == UNKNOWN:
             situation = advice.situation(game, profile, row.offered_at, features)
-            row.forecast = evidence.fold(scorer, profile, outcome, situation)
+            row.forecast = evidence.add(scorer, profile, outcome, situation)
         else:
-            evidence.fold(scorer, profile, outcome)
+            evidence.add(scorer, profile, outcome)
         if row.observed_at < profile.log_ends_at:
             self._rewrite(profile, (row.observed_at, row.arrival))
             profile.last_observed_at = max(latest, row.observed_at)
@@ -107,7 +110,7 @@ class Ledger(Holdings):
     def change_observation(self, game: LiveGame, old: ObservationRow, **changes: object) -> ObservationRow:
         key = game.id, old.user_id, old.id
         profile = self.profiles[key[:2]]
-        row = self.observations[key] = self._observation_writes[key] = replace(old, **changes)  # type: ignore[arg-type]
+        row = self.observations[key] = self._changed_observations[key] = replace(old, **changes)
         before = profile.balance, profile.exposure
         for version, sign in (old, -1), (row, 1):
             if not version.void:
@@ -119,12 +122,12 @@ class Ledger(Holdings):
 
     def annotate(self, row: ObservationRow) -> None:
         """Store a change that no fold reads."""
-        self._observation_writes[row.game_id, row.user_id, row.id] = row
+        self._changed_observations[row.game_id, row.user_id, row.id] = row
 
     def add_decision(self, game: LiveGame, row: DecisionRow, *, withheld: bool = False) -> None:
         key = game.id, row.user_id, row.id
         profile = self.profiles[key[:2]]
-        row.arrival = profile.arrivals = profile.arrivals + 1
+        row.arrival = self.next_arrival(profile)
         self.decisions[key] = self._decision_writes[key] = row
         self._changed.add(key[:2])
         profile.last_decided_at = row.decided_at

@@ -1,7 +1,9 @@
 """Reading profiles and budgets for recommendations. Nothing here writes."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
+
+from msgspec import Struct
 
 from prudent.core import evidence
 from prudent.errors import PrudentError
@@ -21,7 +23,7 @@ Found = tuple[LiveGame, list[Profile]]
 Buckets = dict[BucketKey, Bucket]
 
 
-class _Ask(NamedTuple):
+class _Ask(Struct):
     game: str
     user_ids: Sequence[str]
     caller: Caller
@@ -100,19 +102,19 @@ async def bring_up_to_date(
 
 
 async def _find(session: Session, games: Games, asks: list[_Ask]) -> dict[UserKey, Profile]:
-    keys = {(games[name].id, user_id) for name, user_ids, _ in asks if name in games for user_id in user_ids}
+    keys = {(games[ask.game].id, user_id) for ask in asks if ask.game in games for user_id in ask.user_ids}
     return {(p.game_id, p.user_id): p for p in await profiles.find(session, list(keys))}
 
 
 def _hand_out(games: Games, found: dict[UserKey, Profile], asks: list[_Ask]) -> list[Found | Exception]:
     results: list[Found | Exception] = []
-    for name, user_ids, caller in asks:
+    for ask in asks:
         try:
-            game = games.open(name, caller)
+            game = games.open(ask.game, ask.caller)
         except PrudentError as error:
             results.append(error)
         else:
-            results.append((game, [found.get((game.id, u)) or _newcomer(game, u) for u in user_ids]))
+            results.append((game, [found.get((game.id, u)) or _newcomer(game, u) for u in ask.user_ids]))
     return results
 
 

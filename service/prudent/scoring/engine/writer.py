@@ -3,7 +3,10 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from prudent.core import features
 from prudent.errors import InvalidError, PrudentError, UnavailableError
@@ -31,7 +34,7 @@ MAX_STATE_BYTES = 32 * 1024 * 1024
 STRIPES = 32
 
 
-class _Write(NamedTuple):
+class _Write(Struct):
     game: str
     touches: Sequence[Touch]
     apply: Callable[..., Awaitable[Any]]
@@ -94,7 +97,7 @@ class Writer:
 
         async with self._warming:
             await self._database.read(warm)
-        return await self._enqueue(write._replace(patient=True))
+        return await self._enqueue(replace(write, patient=True))
 
     async def _apply(self, session: Session, writes: list[_Write]) -> list[Any]:
         games = await self._catalog.current(session)

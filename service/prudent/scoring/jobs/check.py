@@ -1,5 +1,6 @@
 """Checking every profile against the log and the decisions."""
 
+import asyncio
 import math
 from collections.abc import Callable
 from contextlib import suppress
@@ -45,26 +46,21 @@ async def check(service: Service, advance: Callable[[int], None]) -> Checked:
     report = Checked()
     for name in sorted(await service.games()):
         with suppress(NotFoundError):  # deleted meanwhile
-            after = ""
-            while chunk := await service.read(name, _compare_chunk, after):
-                for profile, outdated, fields in chunk:
-                    report.profiles += 1
-                    report.observations += profile.observations
-                    report.outdated += outdated
-                    if fields:
-                        report.differences.append(Difference(name, profile.user_id, fields))
-                after = chunk[-1][0].user_id
-                advance(len(chunk))
-            orphans = await service.read(
-                name, lambda session, game: log.users_without_profile(session, game.id)
-            )
+            # The database looks for these by itself, so it can do that meanwhile.
+            scan = service.read(name, lambda session, game: log.users_without_profile(session, game.id))
+            orphans, _ = await asyncio.gather(scan, _compare_all(service, name, report, advance))
             report.differences += [Difference(name, user_id, ["profile is missing"]) for user_id in orphans]
     return report
 
 
-async def _compare_chunk(
-    session: Session, game: LiveGame, after: str
-) -> list[tuple[Profile, bool, list[str]]]:
+async def _compare_all(service: Service, name: str, report: Checked, advance: Callable[[int], None]) -> None:
+    after = ""
+    while stored := await service.read(name, _compare_chunk, after, report):
+        after = stored[-1].user_id
+        advance(len(stored))
+
+
+async def _compare_chunk(session: Session, game: LiveGame, after: str, report: Checked) -> list[Profile]:
     stored = await profiles.in_order(session, game.id, after, users_at_once(game))
     folded = [Profile(game.id, profile.user_id, arrivals=profile.arrivals) for profile in stored]
     try:
@@ -80,15 +76,16 @@ async def _compare_chunk(
             truth.exposure, truth.exposure_rest = money.accumulate(
                 truth.exposure, truth.exposure_rest, exposure
             )
-    return [
-        (truth, game.is_outdated(profile), _differences(game, profile, truth))
-        for profile, truth in zip(stored, folded, strict=True)
-    ]
+    report.profiles += len(stored)
+    report.observations += sum(truth.observations for truth in folded)
+    report.outdated += sum(map(game.is_outdated, stored))
+    for profile, truth in zip(stored, folded, strict=True):
+        if _everything(profile) != _everything(truth) and (fields := _differences(game, profile, truth)):
+            report.differences.append(Difference(game.name, profile.user_id, fields))
+    return stored
 
 
 def _differences(game: LiveGame, profile: Profile, truth: Profile) -> list[str]:
-    if _everything(profile) == _everything(truth):  # the usual case, to the last digit
-        return []
     fields = [name for name in _TOTALS if getattr(profile, name) != getattr(truth, name)]
     if not math.isclose(profile.exposure, truth.exposure, rel_tol=TOLERANCE, abs_tol=TOLERANCE):
         fields.append("exposure")

@@ -6,7 +6,7 @@ import orjson
 
 from prudent.core.fields import FOREVER, NEVER
 from prudent.errors import InvalidError
-from prudent.explain import amount
+from prudent.figures import amount
 from prudent.schemas.audit import Event, EventFilter, EventPage
 from prudent.schemas.replies import EventKind, Page
 from prudent.scoring.engine.catalog import Caller

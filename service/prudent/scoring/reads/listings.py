@@ -33,7 +33,7 @@ async def history(
 
     def step(row: ObservationRow) -> HistoryItem:
         if not row.void:
-            evidence.fold(scorer, so_far, [log.evidence(row)])
+            evidence.add(scorer, so_far, log.evidence(row))
         confidence = scorer.confidence(np.frombuffer(so_far.state))
         return HistoryItem(**vars(presenting.observation(row)), confidence=confidence, balance=so_far.balance)
 

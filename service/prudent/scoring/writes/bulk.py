@@ -29,7 +29,7 @@ from prudent.scoring.engine.live import LiveGame
 from prudent.scoring.engine.writer import Writer
 from prudent.scoring.writes import record
 from prudent.scoring.writes.identities import refuse_broken
-from prudent.store import bulk_log
+from prudent.store import bulk_log, log
 from prudent.store.rows import UNKNOWN, ObservationRow, Profile
 
 # Rows dealt with at a time, in under a millisecond.
@@ -138,7 +138,8 @@ def _add(ledger: Ledger, game: LiveGame, profiles: list[Profile], lengths: list[
     rows = evidence.Columns(*(table[field] for field in evidence.Columns._fields))
     evidence.fold_each(game.scorer, profiles, lengths, rows, chances)
     arrivals = list(chain.from_iterable(range(1, length + 1) for length in lengths))
-    table = table | {"arrival": arrivals, "forecast": chances.tolist()}
+    by_id = np.repeat([log.needs_index(ledger.session, n) for n in lengths], lengths).tolist()
+    table = table | {"arrival": arrivals, "forecast": chances.tolist(), "by_id": by_id}
     shared = {"game_id": game.id, "revision": game.revision, "recorded_at": ledger.now, "actor": ledger.actor}
     shared |= {"void": False, "replaced": None}
     bulk_log.add(ledger.session, table | {field: repeat(value) for field, value in shared.items()})

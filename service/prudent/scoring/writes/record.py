@@ -63,6 +63,7 @@ async def record_batch(ledger: Ledger, game: LiveGame, batch: Sequence[UserObser
     for draft in drafts.values():
         _store(ledger, game, *draft)
         if pace.is_due():
+            await ledger.send_ahead()
             await pace.rest()
     return BatchCounts(len(drafts), len(batch) - len(drafts) - erased, erased)
 

@@ -88,4 +88,4 @@ def _find(lookup: Lookup, sizes: tuple[int, ...]) -> str:
         for name, size in zip(lookup.by, sizes, strict=True)
     )
     columns = ", ".join([*lookup.by, *(lookup.columns or lookup.table.columns.keys())])
-    return f"SELECT {columns} FROM {lookup.table.name} WHERE {matches}"
+    return f"SELECT {columns} FROM {lookup.table.name} AS t WHERE {matches} AND {lookup.where}{lookup.order}"

@@ -130,9 +130,10 @@ class Pipeline:
                 raise psycopg.errors.error_from_result(result)
             elif self._keep.popleft() and result.ntuples:
                 self._values.set_pgresult(result)
-                self._rows += self._values.load_rows(0, result.ntuples, tuple)
-                if result.ntuples >= CHUNK:
-                    await give_way()  # bulk work gives way to other requests
+                for start in range(0, result.ntuples, 2 * CHUNK):
+                    self._rows += self._values.load_rows(start, min(start + 2 * CHUNK, result.ntuples), tuple)
+                    if result.ntuples >= CHUNK:
+                        await give_way()  # bulk work gives way to other requests
 
     async def _wait(self) -> None:
         if not self._watching:

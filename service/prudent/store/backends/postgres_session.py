@@ -36,6 +36,7 @@ class PostgresSession(Session):
     """Only a read or a commit waits for the server. All else travels with the next of those."""
 
     dialect = PGDialect(paramstyle="numeric_dollar")  # type: ignore[no-untyped-call]
+    is_remote = True
 
     def __init__(self, pipeline: Pipeline, timeout: float) -> None:
         super().__init__()

@@ -6,11 +6,13 @@ built here and cached by row count, because SQLAlchemy would compile them anew e
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from functools import cache
+from functools import cache, reduce
 from itertools import chain
+from operator import iadd
 from typing import Any, ClassVar, NamedTuple, cast
 
 import sqlalchemy as sa
+from msgspec import Struct
 from sqlalchemy.sql.compiler import SQLCompiler
 
 from prudent.errors import UnavailableError
@@ -38,9 +40,16 @@ class Lookup(NamedTuple):
     table: sa.Table
     by: tuple[str, ...]
     columns: tuple[str, ...] = ()
+    where: str = "true"  # of the row `t`
+    ordered: bool = False  # whether each key's rows must come together, in the table's order
+
+    @property
+    def order(self) -> str:
+        key = ", ".join(f"t.{column.name}" for column in self.table.primary_key)
+        return f" ORDER BY {key}" if self.ordered else ""
 
 
-class Statement(NamedTuple):
+class Statement(Struct):
     sql: str
     parameters: Sequence[Any] = ()
     scan: bool = False
@@ -50,6 +59,8 @@ class Session(ABC):
     """Reads run at once. Writes wait for the next read or the commit, and then go together."""
 
     dialect: ClassVar[sa.Dialect]
+    is_remote: ClassVar[bool] = False  # if so, `flush` returns while the database is still at work
+    is_clustered: ClassVar[bool] = False  # if so, a log's rows lie in key order, and a lookup keeps to it
 
     def __init__(self) -> None:
         self._pending: list[Statement] = []
@@ -103,7 +114,7 @@ class Session(ABC):
         return await self._read_all([statement])
 
     async def find(self, lookup: Lookup, keys: Sequence[Row]) -> list[Row]:
-        """The rows that have any of these keys, in no order."""
+        """The rows that have any of these keys."""
         if not keys:
             return []
         await self.flush()
@@ -137,7 +148,7 @@ def chunks(rows: Sequence[Row]) -> Iterator[tuple[int, list[Any]]]:
     start = 0
     while left := len(rows) - start:
         count = CHUNK if left >= CHUNK else min(left, 64)
-        yield count, list(chain.from_iterable(rows[start : start + count]))
+        yield count, reduce(iadd, rows[start : start + count], [])
         start += count
 
 
@@ -162,7 +173,8 @@ def _find(kind: type[Session], lookup: Lookup, count: int) -> str:
     columns = ", ".join(f"t.{name}" for name in lookup.columns or lookup.table.columns.keys())
     matches = " AND ".join(f"t.{name} = k.column{i}" for i, name in enumerate(lookup.by, 1))
     keys = values_sql(kind, count, len(lookup.by))
-    return f"SELECT {columns} FROM ({keys}) AS k CROSS JOIN {lookup.table.name} AS t WHERE {matches}"
+    sql = f"SELECT {columns} FROM ({keys}) AS k CROSS JOIN {lookup.table.name} AS t"
+    return f"{sql} WHERE {matches} AND {lookup.where}{'' if kind.is_clustered else lookup.order}"
 
 
 @cache

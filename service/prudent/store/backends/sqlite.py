@@ -1,31 +1,40 @@
 """What is particular to SQLite.
 
-Reads by key run on the event loop: they take microseconds, and a thread would have to win the interpreter
-back for each row. Writes and scans run on the connection's own thread.
+Brief reads and writes run on the event loop: they take microseconds, and a thread would have to win the
+interpreter back for each row. Commits, scans and bulk writes run on the connection's own thread.
 """
 
 import asyncio
 import os
-import sqlite3
 import tempfile
 import time
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
+from itertools import islice
 from pathlib import Path
+from threading import Lock
 from typing import Any, TypeVar
 
+import apsw
 import sqlalchemy as sa
 from sqlalchemy.dialects import sqlite
 
 from prudent.errors import InvalidError, UnavailableError
-from prudent.pace import give_way
+from prudent.pace import SLICE_SECONDS, Pace
+from prudent.store.backends import sqlite_dbapi
 from prudent.store.backends.session import CHUNK, Lookup, Row, Session, Statement
 from prudent.store.backends.turns import POLL_SECONDS, Turn
 
 T = TypeVar("T")
 
-LEAST_VERSION = (3, 35)  # for RETURNING
+# Pages. A checkpoint copies each page once for all its changes since the last, and writes wait meanwhile.
+WAL_PAGES = 20_000
+BRIEF = 4000  # values, which take about half a millisecond to write
+OUTAGES = (
+    *(apsw.BusyError, apsw.LockedError, apsw.ProtocolError, apsw.SQLError),
+    *(apsw.CantOpenError, apsw.FullError, apsw.IOError, apsw.PermissionsError, apsw.ReadOnlyError),
+)
 
 
 def _unavailable(cause: object) -> UnavailableError:
@@ -39,12 +48,6 @@ class SQLite:
     shards = None
 
     def __init__(self, url: sa.URL, timeout: float) -> None:
-        if sqlite3.sqlite_version_info < LEAST_VERSION:
-            raise InvalidError(
-                "invalid_setting",
-                f"This Python has SQLite {sqlite3.sqlite_version}, and Prudent needs "
-                f"{'.'.join(map(str, LEAST_VERSION))} or later. Use a newer Python build, or PostgreSQL",
-            )
         if url.database in (None, "", ":memory:") or url.query:
             raise InvalidError(
                 "invalid_setting", "A SQLite URL names a file and no more: sqlite:///prudent.db"
@@ -55,25 +58,19 @@ class SQLite:
     def __str__(self) -> str:
         return str(self.path)
 
-    def open(self) -> sqlite3.Connection:
-        connection = sqlite3.connect(
-            f"{self.path.as_uri()}?mode=rw",
-            uri=True,
-            timeout=self.timeout,
-            isolation_level=None,
-            check_same_thread=False,
-            cached_statements=512,
-        )
-        connection.execute("PRAGMA synchronous=FULL")
-        connection.execute("PRAGMA fullfsync=ON")  # a plain fsync does not reach the disk on macOS
-        connection.execute("PRAGMA secure_delete=ON")
-        connection.execute("PRAGMA journal_size_limit=67108864")
+    def open(self) -> apsw.Connection:
+        connection = apsw.Connection(str(self.path), apsw.SQLITE_OPEN_READWRITE, statementcachesize=512)
+        connection.set_busy_timeout(int(self.timeout * 1000))
+        connection.pragma("synchronous", "FULL")
+        connection.pragma("fullfsync", True)  # a plain fsync does not reach the disk on macOS
+        connection.pragma("secure_delete", True)
+        connection.pragma("journal_size_limit", 2**27)
         return connection
 
     async def connect(self, *, hot: bool) -> Session:
         try:
             return await asyncio.to_thread(SQLiteSession, self, hot)
-        except (sqlite3.Error, OSError) as error:
+        except (apsw.Error, OSError) as error:
             raise _unavailable(error) from None
 
     async def is_writable(self, session: Session) -> bool:
@@ -85,10 +82,9 @@ class SQLite:
         if create and not self.path.exists():
             self.path.touch(mode=0o600)
         self._require_file()
-        engine = sa.create_engine("sqlite://", creator=self.open, poolclass=sa.NullPool)
         with closing(Turn(self.path)) as turn:
             turn.take(wait=True)
-            with engine.begin() as connection:
+            with sqlite_dbapi.engine(self.open).begin() as connection:
                 connection.exec_driver_sql("PRAGMA journal_mode=WAL")
                 connection.exec_driver_sql("BEGIN")
                 yield connection
@@ -104,7 +100,7 @@ class SQLite:
             try:
                 with closing(self.open()) as connection:
                     connection.execute("VACUUM INTO ?", [str(partial)])
-            except sqlite3.Error as error:
+            except apsw.Error as error:
                 raise _unavailable(error) from None
             with partial.open("r+b") as file:
                 os.fsync(file.fileno())
@@ -117,17 +113,17 @@ class SQLite:
 
 class SQLiteSession(Session):
     dialect = sqlite.dialect(paramstyle="qmark")
+    is_clustered = True
 
     def __init__(self, file: SQLite, hot: bool) -> None:
         super().__init__()
         self._connection = file.open()
-        self._connection.execute("PRAGMA busy_timeout=0")  # waits must not block the event loop
+        self._connection.set_busy_timeout(0)  # waits must not block the event loop
         if hot:
             # A statement of many rows journals each page that it changes, which otherwise goes to a file.
-            self._connection.execute("PRAGMA temp_store=MEMORY")
-            self._connection.execute("PRAGMA cache_size=-12000")
-            # Commits are synced in the WAL. A later checkpoint copies a page once for more of its changes.
-            self._connection.execute("PRAGMA wal_autocheckpoint=10000")
+            self._connection.pragma("temp_store", "MEMORY")
+            self._connection.pragma("cache_size", -12_000)
+            self._connection.wal_autocheckpoint(WAL_PAGES)
         self._turn = Turn(file.path)
         self._timeout = file.timeout
         self._thread = ThreadPoolExecutor(1, "sqlite")
@@ -148,7 +144,8 @@ class SQLiteSession(Session):
 
     async def rollback(self) -> None:
         self._take_pending()
-        self._connection.rollback()  # nothing, after a lookup
+        if self._connection.in_transaction:
+            self._connection.execute("ROLLBACK")
         self._turn.release()
 
     async def close(self) -> None:
@@ -156,7 +153,7 @@ class SQLiteSession(Session):
             with closing(self._turn):
                 self._connection.close()
 
-        with suppress(sqlite3.Error):
+        with suppress(apsw.Error):
             await self._in_thread(close)
         self._thread.shutdown(wait=False)
 
@@ -178,43 +175,61 @@ class SQLiteSession(Session):
             await _pause(deadline, "another process holds the write lock")
 
     async def _read_all(self, statements: Sequence[Statement]) -> list[Row]:
-        rows = []
+        rows, pace = [], Pace()
         for statement in statements:
-            rows += (found := await self._read(statement))
-            if max(len(found), len(statement.parameters)) >= CHUNK:
-                await give_way()
+            rows += await self._read(statement, pace)
         return rows
 
-    async def _read(self, statement: Statement) -> list[Row]:
+    async def _read(self, statement: Statement, pace: Pace | None = None) -> list[Row]:
         deadline = time.monotonic() + self._timeout
         while True:
             try:
                 if statement.scan:
                     return await self._in_thread(self._execute, statement)
-                return self._execute(statement)
-            except sqlite3.OperationalError as error:
-                if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY:
-                    raise _unavailable(error) from None
-            await _pause(deadline, "another process has locked it")
+                cursor, rows = self._connection.execute(statement.sql, statement.parameters), []
+                while part := list(islice(cursor, CHUNK // 2)):
+                    rows += part
+                    if pace and pace.is_due():
+                        await pace.rest()
+                return rows
+            except apsw.BusyError:
+                await _pause(deadline, "another process has locked it")
+            except OUTAGES as error:
+                raise _unavailable(error) from None
 
     async def _write(self, statements: list[Statement], *, commit: bool) -> None:
         def write() -> None:
-            for statement in statements:
-                self._execute(statement)
-            if commit:
-                self._connection.commit()
-                self._turn.release()
+            while statements:  # each is freed as it is done, as freeing them all at once would be a pause
+                self._execute(statements.pop(0))
 
         try:
-            await self._in_thread(write)
-        except sqlite3.OperationalError as error:
+            if sum(BRIEF if s.scan else 100 + len(s.parameters) for s in statements) < BRIEF:
+                write()
+            else:
+                await self._in_thread(write)
+            if commit:
+                await self._in_thread(self._commit)
+        except OUTAGES as error:
             raise _unavailable(error) from None
+
+    def _commit(self) -> None:
+        self._connection.execute("COMMIT")
+        self._turn.release()
 
     def _execute(self, statement: Statement) -> list[Row]:
         return self._connection.execute(statement.sql, statement.parameters).fetchall()
 
     def _in_thread(self, function: Callable[..., T], *arguments: Any) -> Awaitable[T]:
-        return asyncio.get_running_loop().run_in_executor(self._thread, function, *arguments)
+        """The loop waits for the thread to begin, which it otherwise could not until the loop was idle."""
+
+        def run() -> T:
+            begun.release()
+            return function(*arguments)
+
+        (begun := Lock()).acquire()
+        result = asyncio.get_running_loop().run_in_executor(self._thread, run)
+        begun.acquire(timeout=SLICE_SECONDS)
+        return result
 
 
 async def _pause(deadline: float, cause: str) -> None:

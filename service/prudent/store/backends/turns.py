@@ -1,7 +1,7 @@
 """Taking turns at a SQLite file.
 
-SQLite before 3.51.3 can lose data when two connections write or checkpoint at the same instant, so writers
-in all processes hold one file lock through their commit.
+SQLite's own lock goes to whoever asks at the right instant, so a busy worker could starve the others.
+Writers in all processes hold one file lock through their commit instead.
 """
 
 import os
