@@ -42,9 +42,7 @@ def export_history(
     from prudent.files import pages
     from prudent.files.export import write
     from prudent.files.scratch import open_scratch
-    from prudent.pace import calm_collector
 
-    calm_collector()
     suffix = Path(out.name.lower().removesuffix(".gz")).suffix if out else ""
     kind = format or ("jsonl" if as_json else _FORMATS.get(suffix, "csv"))
     with connect(url, timeout=TIMEOUT) as client:

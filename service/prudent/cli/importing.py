@@ -46,9 +46,7 @@ def import_history(
 ) -> None:
     """Check a history file, then store it. Importing it again adds only what is missing."""
     from prudent.client import importing, stored_ids
-    from prudent.pace import calm_collector
 
-    calm_collector()
     counts, empty = None, []
     with connect(url, timeout=TIMEOUT) as client, open_file(path, client.get_game(game), reading) as file:
         with progress("Comparing ids"):
