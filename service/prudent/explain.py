@@ -10,8 +10,6 @@ from prudent.core.models.inputs import wording
 from prudent.figures import amount, confidence, counted
 from prudent.schemas.replies import Decision, Evaluation, Reason, Recommendation
 
-__all__ = ["amount", "explain", "reason"]
-
 BETTER_THAN_FORECAST = (
     " Under logloss, doing better than forecast lowers the confidence too; if that holds back good users,"
     " try the adaptive model."

@@ -18,6 +18,7 @@ def write(scratch: Scratch, pages: Iterable[str], query: str, format: str, out: 
         with path.open("rb") as file:
             shutil.copyfileobj(file, out)
         return
+    scratch.db.execute("SET threads = 1")  # a page is too small to share, and the service needs a core
     kinds = {name: kind for name, kind, *_ in scratch.stream("DESCRIBE written")}
     values = {name: _plain(identifier(name), kind) for name, kind in kinds.items()}
     line, header = f"to_json({{{', '.join(f'{literal(n)}: {value}' for n, value in values.items())}}})", []
