@@ -13,7 +13,7 @@ from prudent.scoring.engine.folds import Folds
 from prudent.scoring.engine.holdings import Holdings
 from prudent.scoring.engine.journal import Journal, enrol
 from prudent.scoring.engine.live import LiveGame
-from prudent.scoring.engine.purse import Purse, draws_of, keys_of
+from prudent.scoring.engine.purse import Purse, draws_of
 from prudent.store import events, log
 from prudent.store.backends.session import Session
 from prudent.store.rows import (
@@ -44,7 +44,6 @@ class Ledger(Holdings):
         super().__init__(session, games, folds)
         self.journal = Journal()
         self.purse = Purse(session, games)
-        self.sent_buckets: list[BucketKey] = []  # named by the features that the writes bring
         # Of the write in hand:
         self.actor: str | None = None
         self.patient = False  # it has been folded for once, so is not sent back again
@@ -200,12 +199,11 @@ class Ledger(Holdings):
         return table.responses.find(row.response) == table.hostile
 
     def _foreseen_buckets(self) -> Iterator[BucketKey]:
-        yield from self.sent_buckets
         for game in self.games.values():
-            yield from keys_of(game, None)
+            yield from game.buckets(None)
         for (game_id, _), profile in self.profiles.items():
             yield from draws_of(self.games[game_id], profile)
         for rows in (self.observations, self.decisions):
             for row in rows.values():
                 if row.features and self.games[row.game_id].budgets:
-                    yield from keys_of(self.games[row.game_id], presenting.features(row.features))
+                    yield from self.games[row.game_id].buckets(presenting.features(row.features))

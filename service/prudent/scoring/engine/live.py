@@ -1,6 +1,7 @@
 """A game's current revision, made ready to serve."""
 
 from collections.abc import Mapping
+from functools import lru_cache
 from hashlib import blake2b
 
 import orjson
@@ -11,7 +12,7 @@ from prudent.errors import NotFoundError
 from prudent.schemas.replies import Arm
 from prudent.store import games
 from prudent.store.backends.session import Session
-from prudent.store.rows import GameRow, Profile, RevisionRow
+from prudent.store.rows import BucketKey, GameRow, Profile, RevisionRow
 
 OLD_REVISIONS_KEPT = 32
 
@@ -24,6 +25,9 @@ class LiveGame:
         self.rules = rules = Game.model_validate_json(revision.definition)
         self.scorer = Scorer(rules)
         self.budgets = rules.budgets or {}
+        self.budgets_by = {name: budget.by for name, budget in self.budgets.items() if budget.by}
+        self._whole_buckets = [(self.id, name, "") for name in self.budgets if name not in self.budgets_by]
+        self._value_digest = lru_cache(256)(self.digest)  # a write needs it several times
         self.budgets_since: dict[str, int] = orjson.loads(row.budgets_since)
         self.trial_since = row.trial_since
         self.trial_scorer = Scorer(rules.trial_arm()) if rules.trial else self.scorer
@@ -61,14 +65,13 @@ class LiveGame:
         """A keyed hash, to store in place of a person's id. It holds for any game of this name."""
         return blake2b("\0".join((self.name, *parts)).encode(), digest_size=16, key=self._secret).hexdigest()
 
-    def buckets(self, features: Mapping[str, object] | None) -> dict[str, str]:
-        """The budgets that apply to a request with these features, each with its value's hash, or ""."""
-        found = {}
-        for name, budget in self.budgets.items():
-            if budget.by is None:
-                found[name] = ""
-            elif features and budget.by in features:
-                found[name] = self.digest("value", budget.by, str(features[budget.by]))
+    def buckets(self, features: Mapping[str, object] | None) -> list[BucketKey]:
+        """Those that apply to a request with these features."""
+        found = self._whole_buckets.copy()
+        if features:
+            for name, by in self.budgets_by.items():
+                if by in features:
+                    found.append((self.id, name, self._value_digest("value", by, str(features[by]))))
         return found
 
     async def scorer_at(self, session: Session, revision: int) -> Scorer:

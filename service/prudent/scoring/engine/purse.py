@@ -36,11 +36,9 @@ def left(budget: Budget, bucket: Bucket | None, now: int) -> float:
 
 
 def _used(budget: Budget, bucket: Bucket, now: int) -> float:
+    if bucket.updated_at >= now or not bucket.used:
+        return bucket.used
     return refilled(bucket.used, budget.rate, float(now - bucket.updated_at))
-
-
-def keys_of(game: LiveGame, features: Values | None) -> list[BucketKey]:
-    return [(game.id, name, value) for name, value in game.buckets(features).items()]
 
 
 def draws_of(game: LiveGame, profile: Profile) -> dict[BucketKey, float]:
@@ -57,12 +55,12 @@ class Purse:
         self._session = session
         self._games = games
         self._buckets: dict[BucketKey, Bucket] = {}
-        self._moves: dict[
-            BucketKey, list[tuple[float, bool]]
-        ] = {}  # each change, and whether it counted on room
+        # Each change, and whether it counted on room.
+        self._moves: dict[BucketKey, list[tuple[float, bool]]] = {}
         self._refused: dict[BucketKey, str | None] = {}  # with the actor
-        self._held = self._looked = False
-        self.contested = False  # whether other transactions can run beside this one
+        self._looked = False
+        self.held = False  # from the start, where no other transaction can run beside this one
+        self.sent: list[BucketKey] = []  # named by the features that the writes bring
 
     def follow(
         self,
@@ -79,7 +77,7 @@ class Purse:
         rise = _neat(_neat(owed) - _neat(shortfall(*before)))
         if not rise or (rise < 0 and not profile.draws):
             return
-        draws, own = draws_of(game, profile), keys_of(game, presenting.features(features))
+        draws, own = draws_of(game, profile), game.buckets(presenting.features(features))
         changes = dict.fromkeys(own, rise)
         if rise < 0:
             changes, due = {}, dict.fromkeys(game.budgets, -rise if owed else math.inf)
@@ -89,7 +87,7 @@ class Purse:
         for key, change in changes.items():
             if amount := _neat(draws.pop(key, 0.0) + change):
                 draws[key] = amount
-            self._moves.setdefault(key, []).append((change, decided and change > 0 and not self._held))
+            self._moves.setdefault(key, []).append((change, decided and change > 0 and not self.held))
             if key in self._buckets:
                 self._move(self._buckets[key], change, now)
         kept = [[name, game.budgets_since[name], value, n] for (_, name, value), n in draws.items()]
@@ -97,8 +95,12 @@ class Purse:
 
     async def levels(self, game: LiveGame, features: Values | None, now: int) -> dict[str, float]:
         """What is left in each budget that applies."""
-        await self._load(keys := keys_of(game, features), now, hold=False)
-        return {key[1]: left(game.budgets[key[1]], self._buckets[key], now) for key in keys}
+        found = {}
+        for key in (keys := game.buckets(features)):
+            if key not in self._buckets:
+                await self._load(keys, now, hold=False)
+            found[key[1]] = left(game.budgets[key[1]], self._buckets[key], now)
+        return found
 
     async def levels_to_draw_on(
         self,
@@ -108,18 +110,18 @@ class Purse:
         most: float,
         foreseen: Callable[[], Iterable[BucketKey]],
     ) -> dict[str, float]:
-        """The same for a decision. `foreseen` gives every bucket that the transaction may touch."""
+        """The same for a decision. `foreseen` gives every other bucket that the transaction may touch."""
         if not self._looked:
             self._looked = True
-            await self._load(foreseen(), now, hold=not self.contested)
+            await self._load(self.sent, now, hold=False)
         levels = await self.levels(game, features, now)
-        if self._held or all(levels[name] - most >= ROOM * game.budgets[name].amount for name in levels):
+        if self.held or all(rest - most >= ROOM * game.budgets[name].amount for name, rest in levels.items()):
             return levels
-        await self._load(foreseen(), now, hold=True)  # all together, so that they are taken in one order
+        await self._load([*self.sent, *foreseen()], now, hold=True)  # together, to take them in one order
         return await self.levels(game, features, now)
 
     def note_refusal(self, game: LiveGame, name: str, features: Values | None, actor: str | None) -> None:
-        self._refused[game.id, name, game.buckets(features)[name]] = actor
+        self._refused |= {key: actor for key in game.buckets(features) if key[1] == name}
 
     async def store(self, now: int) -> list[EventRow]:
         """Returns an event for each budget that has just run out."""
@@ -143,12 +145,12 @@ class Purse:
         return news
 
     async def _load(self, keys: Iterable[BucketKey], now: int, *, hold: bool) -> None:
-        if hold and not self._held:
-            self._held, self._buckets, keys = True, {}, [*keys, *self._moves]
+        if hold and not self.held:
+            self.held, self._buckets, keys = True, {}, [*keys, *self._moves]
         missing = {key: Bucket(*key) for key in keys if key not in self._buckets}
         if not missing:
             return
-        for bucket in await (budgets.lock if self._held else budgets.find)(self._session, list(missing)):
+        for bucket in await (budgets.lock if self.held else budgets.find)(self._session, list(missing)):
             missing[bucket.game_id, bucket.name, bucket.value] = bucket
         for key, bucket in missing.items():
             for change, counted_on_room in self._moves.get(key, ()):

@@ -18,7 +18,6 @@ from prudent.scoring.engine.folds import Folds
 from prudent.scoring.engine.ledger import ColdLogError, Ledger
 from prudent.scoring.engine.live import LiveGame
 from prudent.scoring.engine.nodes import NodeBatcher
-from prudent.scoring.engine.purse import keys_of
 from prudent.store import profiles
 from prudent.store.backends.database import Database
 from prudent.store.backends.session import Session
@@ -102,7 +101,7 @@ class Writer:
     async def _apply(self, session: Session, writes: list[_Write]) -> list[Any]:
         games = await self._catalog.current(session)
         ledger = Ledger(session, {}, self._folds)
-        ledger.purse.contested = self._stripes > 1
+        ledger.purse.held = self._database.backend.writers == 1
         users: set[UserKey] = set()
         ids: set[RowKey] = set()
         results: list[Any] = []
@@ -145,10 +144,10 @@ def _admit(ledger: Ledger, games: Games, write: _Write, users: set[UserKey], ids
         users.add((game.id, user_id))
         if row_id is not None:
             ids.add((game.id, user_id, row_id))
-        if sent and game.budgets:
-            named = {b.by: sent[b.by] for b in game.budgets.values() if b.by and b.by in sent}
+        if sent and game.budgets_by:
+            named = {by: sent[by] for by in game.budgets_by.values() if by in sent}
             with suppress(InvalidError):  # the write itself will say so
-                ledger.sent_buckets += keys_of(game, features.check(game.rules.features, named))
+                ledger.purse.sent += game.buckets(features.check(game.rules.features, named))
     return game
 
 

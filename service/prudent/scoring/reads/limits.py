@@ -14,7 +14,7 @@ from prudent.store.rows import clock
 def hashed(game: LiveGame, name: str, value: str) -> str:
     """How the rows of a budget with `by` name a value that came as text."""
     values = features.check(game.rules.features, {game.budgets[name].by or "": value}, as_text=True)
-    return game.buckets(values)[name]
+    return next(value for _, budget, value in game.buckets(values) if budget == name)
 
 
 async def level(session: Session, game: LiveGame, name: str, value: str | None = None) -> BudgetLevel:

@@ -62,7 +62,7 @@ async def _levels(
 ) -> list[dict[str, float]]:
     """For each user, what is left in the budgets that they could draw on."""
     wanted = [
-        purse.keys_of(game, question.features) if advice.most_drawn(game, profile, question.terms) else []
+        game.buckets(question.features) if advice.most_drawn(game, profile, question.terms) else []
         for profile, question in zip(found, questions, strict=True)
     ]
     keys = [key for own in wanted for key in own]

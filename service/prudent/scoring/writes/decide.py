@@ -97,9 +97,9 @@ def _row(ledger: Ledger, game: LiveGame, row_id: str, given: Recommendation) -> 
 
 def _features(game: LiveGame, sent: NewDecision) -> Values | None:
     values = features.check(game.rules.features, sent.features)
-    for name, budget in game.budgets.items():
-        if budget.by is not None and budget.by not in (values or ()):
-            field = f"features.{budget.by}"
+    for name, by in game.budgets_by.items():
+        if by not in (values or ()):
+            field = f"features.{by}"
             raise InvalidError("feature_required", f"{field}: The budget {name} needs it", field=field)
     return values
 
