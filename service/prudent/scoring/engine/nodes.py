@@ -18,7 +18,7 @@ class NodeBatcher(Batcher[Job, Result]):
         super().__init__(partial(serve, database), **options)
         self._database = database
         # The nodes already work side by side, and a larger batch has more users in each remote task.
-        self._serve_near, self._options = serve, options | {"width": min(2, options.get("width", 1))}
+        self._serve_near, self._options = serve, options | {"width": 1}
         self._by_node: dict[Database, Batcher[Job, Result]] = {}
 
     def lane(self, user_ids: Sequence[str]) -> Batcher[Job, Result]:
