@@ -13,7 +13,7 @@ from prudent.files.export import write
 from prudent.files.pages import log_query
 from prudent.files.scratch import open_scratch
 from prudent.files.target import open_output
-from prudent.store.rows import to_micros
+from prudent.schemas.values import to_micros
 
 NOW = datetime(2026, 12, 1, tzinfo=UTC)
 GAME = BANKING.bare(features={"=a/b": "number", 'it\'s "x", $1': "category", "Date": "id"})

@@ -4,10 +4,10 @@ import pytest
 
 from prudent.core.game import BANKING_PAYOFFS, Game
 from prudent.schemas.requests import NewDecision, NewObservation, NewOverride, UserFilter
+from prudent.schemas.values import to_time
 from prudent.scoring.jobs.check import check
 from prudent.scoring.jobs.prune import prune
 from prudent.scoring.reads.listings import users
-from prudent.store.rows import to_time
 from tests.scoring.playing import play, recommend, trust
 from tests.support.databases import sql
 

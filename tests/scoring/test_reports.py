@@ -12,10 +12,11 @@ from prudent.core.game import BANKING_PAYOFFS, Game
 from prudent.errors import ConflictError, InvalidError, NotFoundError
 from prudent.schemas.business import ReportQuery
 from prudent.schemas.requests import Correction, NewDecision, NewObservation, UserObservation
+from prudent.schemas.values import to_time
 from prudent.scoring.jobs import compact
 from prudent.scoring.reads import reports, trials
 from prudent.store import log
-from prudent.store.rows import START, DecisionRow, to_time
+from prudent.store.rows import START, DecisionRow
 from tests.scoring.playing import play, trust
 from tests.support.databases import sql
 

@@ -11,8 +11,8 @@ import jinja2
 from prudent import explain, figures
 from prudent.console import earnings, formats, model_words, tables, timeline, user_summary
 from prudent.pace import Pace
+from prudent.schemas.values import to_time
 from prudent.store import population
-from prudent.store.rows import to_time
 
 _FORMATS = (
     "age",

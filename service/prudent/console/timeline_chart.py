@@ -9,7 +9,7 @@ from prudent.console import formats
 from prudent.console.scales import Level, Scale, tick_places
 from prudent.console.timeline import BURST, Stretch
 from prudent.core.scorer import Scorer
-from prudent.store.rows import to_time
+from prudent.schemas.values import to_time
 
 MAX_LANES = 6
 NARROWEST = 20  # so that a user's first few observations are marks, not slabs

@@ -15,6 +15,7 @@ from prudent.core.game import Game
 from prudent.errors import InvalidError, NotFoundError, quoted
 from prudent.pace import Pace, give_way
 from prudent.schemas.replies import DecisionItem, Observation, Override, Recommendation, Replaced
+from prudent.schemas.values import to_time
 from prudent.scoring.engine import advice, presenting
 from prudent.scoring.engine.folds import Folds
 from prudent.scoring.engine.ledger import Ledger
@@ -22,7 +23,7 @@ from prudent.scoring.engine.live import LiveGame
 from prudent.scoring.engine.reader import bring_up_to_date
 from prudent.store import log, profiles, user_record
 from prudent.store.backends.session import Session
-from prudent.store.rows import START, ObservationRow, Profile, UserKey, to_time
+from prudent.store.rows import START, ObservationRow, Profile, UserKey
 
 PAGE = 100
 LISTED = 20

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
 from typing import Annotated, Any, TypeVar
 
 from pydantic import Field, StringConstraints
@@ -11,14 +10,13 @@ from prudent.core.features import Values
 from prudent.core.fields import PRINTABLE, Payoff
 from prudent.schemas.replies import documented
 from prudent.schemas.requests import Paging, Request, UserObservation
-from prudent.schemas.values import MAX_ROWS, Features, Probability, Stake
+from prudent.schemas.values import MAX_ROWS, Features, Probability, Stake, to_time
 
 T = TypeVar("T")
 Column = Annotated[list[T], Field(max_length=MAX_ROWS, fail_fast=True)]
 _Text = Annotated[str, StringConstraints(min_length=1, max_length=256, pattern=PRINTABLE)]
 # The years 1 to 9999.
 _Micros = Annotated[int, Field(strict=True, ge=-62_135_596_800 * 10**6, lt=253_402_300_800 * 10**6)]
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 class NewColumns(Request):
@@ -43,7 +41,7 @@ def as_observation(row: Mapping[str, Any]) -> UserObservation:
     """What one item of each column says."""
     fields = {name: value for name, value in row.items() if value is not None}
     for name in fields.keys() & {"offered_at", "observed_at"}:
-        fields[name] = _EPOCH + timedelta(microseconds=fields[name])
+        fields[name] = to_time(fields[name])
     return UserObservation(**fields, learn_only="offer" not in fields and "payoff" not in fields)
 
 

@@ -15,11 +15,21 @@ MAX_AHEAD = timedelta(minutes=5)
 # What a missing id becomes in common languages. All such callers would share one profile.
 BROKEN_IDS = frozenset(("undefined", "null", "None", "NaN", "<nil>", "[object Object]"))
 
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MICROSECOND = timedelta(microseconds=1)
 _ID = re.compile(r"[^\x00-\x1f\x7f-\x9f\ud800-\udfff]{1,256}")
 _GAME_NAME = re.compile(r"[a-z0-9_-]{1,64}")
 _RFC_3339 = re.compile(
     r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)", re.ASCII | re.IGNORECASE
 )
+
+
+def to_micros(moment: datetime) -> int:
+    return (moment - _EPOCH) // _MICROSECOND
+
+
+def to_time(micros: int) -> datetime:
+    return _EPOCH + _MICROSECOND * micros
 
 
 def check_id(value: Any) -> str:

@@ -1,7 +1,6 @@
-"""The log as bare tuples, for reading and storing it in bulk."""
+"""The log as bare tuples, for reading it in bulk."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 import sqlalchemy as sa
 
@@ -50,8 +49,3 @@ async def size(session: Session, game_id: int, longest: int = 2**31 - 1) -> tupl
     """How many users have observations, and how many those are if none counts more than `longest`."""
     [(users, rows)] = await session.fetch(_SIZE, the_game_id=game_id, limit=longest)
     return users, int(rows or 0)
-
-
-def add(session: Session, columns: Mapping[str, Iterable[Any]]) -> None:
-    """Rows that are all new, given as each of the table's columns. The shortest one ends them."""
-    session.insert(observations, list(zip(*(columns[column.name] for column in _o), strict=False)))

@@ -2,7 +2,6 @@
 
 import time
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
 from typing import Literal, NamedTuple
 
 from msgspec import Struct
@@ -21,8 +20,6 @@ END: Position = (FOREVER, 0)
 # For a chance that nobody gave. Numbers are never null, so that a prepared statement's types stay the same.
 UNKNOWN = -1.0
 
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_MICROSECOND = timedelta(microseconds=1)
 _set_back = 0
 
 
@@ -34,14 +31,6 @@ def set_clock_back(micros: int) -> None:
     """For the demo, which lives through its past before it is served."""
     global _set_back
     _set_back = micros
-
-
-def to_micros(moment: datetime) -> int:
-    return (moment - _EPOCH) // _MICROSECOND
-
-
-def to_time(micros: int) -> datetime:
-    return _EPOCH + _MICROSECOND * micros
 
 
 class CatalogRow(NamedTuple):

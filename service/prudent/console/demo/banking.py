@@ -17,8 +17,8 @@ from prudent.schemas.requests import (
     RecommendationBatch,
     UserObservation,
 )
+from prudent.schemas.values import to_time
 from prudent.scoring.service import Service
-from prudent.store.rows import to_time
 
 GAMES = {"banking": BANKING, "banking-adaptive": BANKING.model_copy(update={"model": Adaptive()})}
 USERS_EACH = 30

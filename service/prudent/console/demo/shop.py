@@ -11,9 +11,9 @@ import numpy as np
 from prudent.core.fields import DAY
 from prudent.lab import populations
 from prudent.schemas.requests import Correction, GameEdit, NewDecision, NewOverride, UserObservation
+from prudent.schemas.values import to_time
 from prudent.scoring.engine.catalog import Caller
 from prudent.scoring.service import Service
-from prudent.store.rows import to_time
 
 NAME = "shop"
 CHECKOUT, RISK_TEAM = Caller("checkout"), Caller("risk-team")

@@ -14,9 +14,10 @@ from prudent.core.features import Values
 from prudent.core.limits import LOSS_LIMIT
 from prudent.core.scorer import Scorer, Terms
 from prudent.schemas.replies import Evaluation, Margin, Reason, Recommendation
+from prudent.schemas.values import to_micros
 from prudent.scoring.engine import presenting
 from prudent.scoring.engine.live import LiveGame
-from prudent.store.rows import Profile, to_micros
+from prudent.store.rows import Profile
 
 
 class Question(Struct, frozen=True, gc=False):

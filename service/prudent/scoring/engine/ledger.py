@@ -106,6 +106,27 @@ class Ledger(Holdings):
             self._close(profile, decision, "settled", row.actor)
         self.follow(game, profile, before, row)
 
+    def start_log(self, game: LiveGame, profile: Profile, rows: list[ObservationRow]) -> None:
+        """A new user's rows, in order, which are already folded into the profile. The game has no budgets."""
+        profile.arrivals, profile.log_ends_at = len(rows), profile.last_observed_at
+        by_id, hostile = (
+            log.needs_index(self.session, len(rows)),
+            game.scorer.responses.names[game.scorer.hostile],
+        )
+        lowest = rough = 0.0
+        for arrival, row in enumerate(rows, 1):
+            row.arrival, row.by_id = arrival, by_id
+            self.journal.count(game, profile, row, row.response == hostile, 1).new_users += arrival == 1
+            if (rough := rough + row.payoff) < lowest:
+                lowest = rough
+        self._new_observations += rows
+        self.touch(profile)
+        if lowest < -0.99 * advice.loss_limit(game, profile, self.now):  # it may have been passed on the way
+            profile.balance = 0.0
+            for row in rows:
+                before, profile.balance = profile.balance, money.add(profile.balance, row.payoff)
+                self.follow(game, profile, (before, 0.0), row)
+
     def change_observation(self, game: LiveGame, old: ObservationRow, **changes: object) -> ObservationRow:
         key = game.id, old.user_id, old.id
         profile = self.profiles[key[:2]]

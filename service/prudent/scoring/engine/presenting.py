@@ -17,7 +17,8 @@ from prudent.schemas.replies import (
     Replaced,
     User,
 )
-from prudent.store.rows import UNKNOWN, DecisionRow, ListedUser, ObservationRow, Profile, to_time
+from prudent.schemas.values import to_time
+from prudent.store.rows import UNKNOWN, DecisionRow, ListedUser, ObservationRow, Profile
 
 _RECOMMENDATION = TypeAdapter(Recommendation)
 _OVERRIDE = TypeAdapter(Override)

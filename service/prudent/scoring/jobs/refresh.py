@@ -10,6 +10,7 @@ import structlog
 
 from prudent.core.fields import NEVER
 from prudent.errors import NotFoundError, UnavailableError
+from prudent.schemas.values import to_micros
 from prudent.scoring.engine import presenting
 from prudent.scoring.engine.catalog import Catalog
 from prudent.scoring.engine.ledger import Ledger
@@ -21,7 +22,7 @@ from prudent.scoring.jobs.purge import purge
 from prudent.store import budgets, decisions, games, profiles
 from prudent.store.backends.database import Database
 from prudent.store.backends.session import Session
-from prudent.store.rows import clock, to_micros
+from prudent.store.rows import clock
 
 log = structlog.get_logger()
 

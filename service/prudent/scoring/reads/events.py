@@ -9,13 +9,14 @@ from prudent.errors import InvalidError
 from prudent.figures import amount
 from prudent.schemas.audit import Event, EventFilter, EventPage
 from prudent.schemas.replies import EventKind, Page
+from prudent.schemas.values import to_time
 from prudent.scoring.engine.catalog import Caller
 from prudent.scoring.engine.live import LiveGame
 from prudent.scoring.reads import cursors
 from prudent.scoring.reads.reports import start_of
 from prudent.store import events
 from prudent.store.backends.session import Session
-from prudent.store.rows import EventRow, to_time
+from prudent.store.rows import EventRow
 
 EVENT_BYTES = 4000  # an override can name many offers
 

@@ -8,13 +8,14 @@ from prudent.core import evidence
 from prudent.core.fields import FOREVER, NEVER
 from prudent.schemas.replies import DecisionItem, HistoryItem, Observation, Page, User
 from prudent.schemas.requests import DecisionFilter, Paging, UserFilter
+from prudent.schemas.values import to_micros
 from prudent.scoring.engine import presenting
 from prudent.scoring.engine.folds import Folds
 from prudent.scoring.engine.live import LiveGame
 from prudent.scoring.reads import cursors
 from prudent.store import decisions, log, profiles
 from prudent.store.backends.session import Session
-from prudent.store.rows import START, ObservationRow, Profile, clock, to_micros
+from prudent.store.rows import START, ObservationRow, Profile, clock
 
 ROW_BYTES = 500
 

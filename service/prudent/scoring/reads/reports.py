@@ -6,10 +6,11 @@ from prudent.core.fields import DAY, FOREVER, NEVER
 from prudent.errors import InvalidError
 from prudent.schemas.business import ReportQuery, ReportRow
 from prudent.schemas.replies import Page
+from prudent.schemas.values import to_micros
 from prudent.scoring.engine.live import LiveGame
 from prudent.store import totals
 from prudent.store.backends.session import Session
-from prudent.store.rows import Totals, to_micros
+from prudent.store.rows import Totals
 
 _EPOCH = date(1970, 1, 1)
 

@@ -5,11 +5,12 @@ from prudent.core.game import Game
 from prudent.schemas.audit import Revision
 from prudent.schemas.replies import Page
 from prudent.schemas.requests import Paging
+from prudent.schemas.values import to_time
 from prudent.scoring.engine.live import LiveGame
 from prudent.scoring.reads import cursors
 from prudent.store import revisions
 from prudent.store.backends.session import Session
-from prudent.store.rows import RevisionRow, to_time
+from prudent.store.rows import RevisionRow
 
 MOST_AT_ONCE = 50  # a definition with a context is large
 

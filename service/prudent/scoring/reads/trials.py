@@ -4,11 +4,11 @@ from prudent.core import comparison
 from prudent.core.fields import DAY
 from prudent.errors import NotFoundError
 from prudent.schemas.business import ArmResult, TrialResult, Verdict
+from prudent.schemas.values import to_time
 from prudent.scoring.engine.live import LiveGame
 from prudent.scoring.reads.reports import tidy
 from prudent.store import games, totals, trials
 from prudent.store.backends.session import Session
-from prudent.store.rows import to_time
 
 
 async def result(session: Session, game: LiveGame) -> TrialResult:

@@ -1,13 +1,13 @@
 """Recording a batch that comes as columns.
 
-The whole logs of new users, in order, need nothing that is stored, so they are priced, folded and counted
+The whole logs of new users, in order, need nothing that is stored, so they are priced and folded
 a column at a time. Any other batch, and any with a fault, goes row by row.
 """
 
 from collections import Counter
 from collections.abc import Sequence
 from functools import cache
-from itertools import accumulate, chain, groupby, repeat
+from itertools import accumulate, groupby, islice, repeat
 from operator import gt
 from typing import Any
 
@@ -15,21 +15,19 @@ import numpy as np
 import orjson
 from pydantic import TypeAdapter, ValidationError
 
-from prudent.core import evidence, features, money
-from prudent.core.fields import DAY, Name
+from prudent.core import evidence, features
+from prudent.core.fields import Name
 from prudent.errors import InvalidError, PrudentError, from_validation
 from prudent.pace import Pace, slices
 from prudent.schemas.bulk_log import NewColumns, as_observation
 from prudent.schemas.replies import BatchCounts
 from prudent.schemas.values import check_user_id
-from prudent.scoring.engine import advice
 from prudent.scoring.engine.catalog import SYSTEM, Caller
 from prudent.scoring.engine.ledger import Ledger
 from prudent.scoring.engine.live import LiveGame
 from prudent.scoring.engine.writer import Writer
 from prudent.scoring.writes import record
 from prudent.scoring.writes.identities import refuse_broken
-from prudent.store import bulk_log, log
 from prudent.store.rows import UNKNOWN, ObservationRow, Profile
 
 # Rows dealt with at a time, in under a millisecond.
@@ -86,6 +84,7 @@ async def _start_logs(ledger: Ledger, game: LiveGame, sent: Table) -> bool:
         return False
     for profiles, table in parts:
         _add(ledger, game, profiles, [lengths[profile.user_id] for profile in profiles], table)
+        await ledger.send_ahead()
         await pace.rest()
     return True
 
@@ -133,40 +132,12 @@ def _table(ledger: Ledger, game: LiveGame, sent: Table) -> Table:
 
 
 def _add(ledger: Ledger, game: LiveGame, profiles: list[Profile], lengths: list[int], table: Table) -> None:
-    """What `Ledger.add_observation` would do with each row."""
     chances = np.empty(len(table["id"]))
-    rows = evidence.Columns(*(table[field] for field in evidence.Columns._fields))
-    evidence.fold_each(game.scorer, profiles, lengths, rows, chances)
-    arrivals = list(chain.from_iterable(range(1, length + 1) for length in lengths))
-    by_id = np.repeat([log.needs_index(ledger.session, n) for n in lengths], lengths).tolist()
-    table = table | {"arrival": arrivals, "forecast": chances.tolist(), "by_id": by_id}
+    outcomes = evidence.Columns(*(table[field] for field in evidence.Columns._fields))
+    evidence.fold_each(game.scorer, profiles, lengths, outcomes, chances)
     shared = {"game_id": game.id, "revision": game.revision, "recorded_at": ledger.now, "actor": ledger.actor}
-    shared |= {"void": False, "replaced": None}
-    bulk_log.add(ledger.session, table | {field: repeat(value) for field, value in shared.items()})
-
-    hostile, days = game.scorer.responses.names[game.scorer.hostile], ledger.journal.totals
-    counted = (
-        table[field] for field in ("observed_at", "offer", "response", "payoff", "forecast", "arrival")
-    )
-    for observed_at, offer, response, payoff, forecast, arrival in zip(*counted, strict=True):
-        day = days[game.id, observed_at // DAY, game.revision, offer or ""]
-        day.observations += 1
-        day.payoff += payoff
-        day.hostile_forecast += forecast
-        if response == hostile:
-            day.hostile_seen += 1
-        if arrival == 1:
-            day.new_users += 1
-
-    for profile, length, end in zip(profiles, lengths, accumulate(lengths), strict=True):
-        profile.arrivals, profile.log_ends_at = length, profile.last_observed_at
-        ledger.touch(profile)
-        payoffs, limit = rows.payoff[end - length : end], advice.loss_limit(game, profile, ledger.now)
-        if min(accumulate(payoffs)) >= -0.99 * limit:  # rough sums can rule it out
-            continue
-        before = 0.0
-        for i, profile.balance in enumerate(accumulate(payoffs, money.add), end - length):
-            if profile.balance < -limit <= before:
-                row = ObservationRow(**shared, **{field: column[i] for field, column in table.items()})  # type: ignore[arg-type]
-                ledger.follow(game, profile, (before, 0.0), row)
-            before = profile.balance
+    shared |= {"arrival": 0, "void": False, "replaced": None, "by_id": True}
+    columns = table | {"forecast": chances.tolist()} | {field: repeat(same) for field, same in shared.items()}
+    rows = map(ObservationRow, *(columns[field] for field in ObservationRow.__struct_fields__))
+    for profile, length in zip(profiles, lengths, strict=True):
+        ledger.start_log(game, profile, list(islice(rows, length)))

@@ -10,11 +10,12 @@ from prudent.errors import ConflictError, NotFoundError, quoted
 from prudent.schemas.keys import CreatedKey, Key, NewKey
 from prudent.schemas.replies import Page
 from prudent.schemas.requests import Paging
+from prudent.schemas.values import to_time
 from prudent.scoring.engine.catalog import Caller, Games
 from prudent.scoring.reads import cursors
 from prudent.store import catalog, events, keys
 from prudent.store.backends.session import Session
-from prudent.store.rows import KeyRow, clock, to_time
+from prudent.store.rows import KeyRow, clock
 
 # Tells a stored key from any other text, for the gate and for scanners of leaked secrets.
 PREFIX = "prudent_"

@@ -5,11 +5,12 @@ import orjson
 from prudent.errors import InvalidError, NotFoundError
 from prudent.schemas.replies import Override
 from prudent.schemas.requests import NewOverride
+from prudent.schemas.values import to_micros, to_time
 from prudent.scoring.engine import presenting
 from prudent.scoring.engine.ledger import Ledger
 from prudent.scoring.engine.live import LiveGame
 from prudent.store import events
-from prudent.store.rows import Profile, to_micros, to_time
+from prudent.store.rows import Profile
 
 
 def of(profile: Profile | None) -> Override:

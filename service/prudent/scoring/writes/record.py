@@ -13,13 +13,13 @@ from prudent.pace import Pace
 from prudent.schemas import repeats
 from prudent.schemas.replies import BatchCounts, Recorded
 from prudent.schemas.requests import NewObservation, UserObservation
-from prudent.schemas.values import MAX_AHEAD
+from prudent.schemas.values import MAX_AHEAD, to_micros
 from prudent.scoring.engine import presenting
 from prudent.scoring.engine.ledger import Ledger
 from prudent.scoring.engine.live import LiveGame
 from prudent.scoring.writes.correct import with_correction
 from prudent.scoring.writes.identities import new_id, refuse_broken, refuse_erased
-from prudent.store.rows import UNKNOWN, DecisionRow, ObservationRow, Profile, RowKey, to_micros
+from prudent.store.rows import UNKNOWN, DecisionRow, ObservationRow, Profile, RowKey
 
 AHEAD = MAX_AHEAD // timedelta(microseconds=1)
 Draft = tuple[ObservationRow, Values | None]
