@@ -8,14 +8,14 @@ from prudent.store.backends.session import Query, Session
 from prudent.store.rows import CatalogRow
 from prudent.store.tables import catalog
 
-_STAMP = Query(sa.select(catalog.c.stamp))
+STAMP = Query(sa.select(catalog.c.stamp))
 _ROW = Query(sa.select(catalog))
 _CHANGE = Query(catalog.update().values(changes=catalog.c.changes + 1, stamp=sa.bindparam("next")))
 _START_ERASING = Query(catalog.update().values(erasing=sa.true()))
 
 
 async def stamp(session: Session) -> int:
-    found: int = (await session.fetch(_STAMP))[0][0]
+    found: int = (await session.fetch(STAMP))[0][0]
     return found
 
 

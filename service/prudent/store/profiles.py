@@ -9,6 +9,7 @@ import sqlalchemy as sa
 from msgspec.structs import astuple
 
 from prudent.schemas.replies import UserSort
+from prudent.store import catalog
 from prudent.store.backends.session import Lookup, Query, Session
 from prudent.store.clauses import LIMIT, USER, after, page, same
 from prudent.store.rows import ListedUser, Profile, UserKey
@@ -45,6 +46,13 @@ _ERASE_RANGE = [
 
 async def find(session: Session, keys: Sequence[UserKey]) -> list[Profile]:
     return list(starmap(Profile, await session.find(_BY_KEY, keys)))
+
+
+async def find_with_stamp(session: Session, keys: Sequence[UserKey]) -> tuple[list[Profile], int]:
+    """The catalog's stamp is read after them."""
+    rows = await session.find(_BY_KEY, keys, then=catalog.STAMP)
+    [stamp] = rows.pop()
+    return list(starmap(Profile, rows)), stamp
 
 
 async def get(session: Session, game_id: int, user_id: str) -> Profile | None:

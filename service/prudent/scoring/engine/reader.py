@@ -66,21 +66,21 @@ class Reader:
 
     async def _look_up(self, database: Database, asks: list[_Ask]) -> list[Found | Exception]:
         async def look_up(session: Session) -> list[Found | Exception]:
+            games = self._catalog.cached
             while True:
-                games = self._catalog.cached
-                found = await _find(session, games, asks)
-                # Checked afterwards: no profile can then be newer than its game.
-                if (await self._catalog.current(session)).stamp == games.stamp:
+                found, stamp = await profiles.find_with_stamp(session, _keys(games, asks))
+                if stamp == games.stamp:  # so no profile is newer than its game
                     return _hand_out(games, found, asks)
+                games = await self._catalog.current(session)
 
         return await database.look_up(look_up)
 
     async def _work_out(self, asks: list[_Ask]) -> list[Found | Exception]:
         async def work_out(session: Session) -> list[Found | Exception]:
             games = await self._catalog.current(session)
-            found = await _find(session, games, asks)
+            found = await profiles.find(session, _keys(games, asks))
             involved = [games[ask.game] for ask in asks if ask.game in games]
-            await bring_up_to_date(session, involved, list(found.values()), self._folds)
+            await bring_up_to_date(session, involved, found, self._folds)
             return _hand_out(games, found, asks)
 
         return await self._database.read(work_out)
@@ -101,12 +101,12 @@ async def bring_up_to_date(
     return ledger
 
 
-async def _find(session: Session, games: Games, asks: list[_Ask]) -> dict[UserKey, Profile]:
-    keys = {(games[ask.game].id, user_id) for ask in asks if ask.game in games for user_id in ask.user_ids}
-    return {(p.game_id, p.user_id): p for p in await profiles.find(session, list(keys))}
+def _keys(games: Games, asks: list[_Ask]) -> list[UserKey]:
+    return list({(games[ask.game].id, user) for ask in asks if ask.game in games for user in ask.user_ids})
 
 
-def _hand_out(games: Games, found: dict[UserKey, Profile], asks: list[_Ask]) -> list[Found | Exception]:
+def _hand_out(games: Games, stored: list[Profile], asks: list[_Ask]) -> list[Found | Exception]:
+    found = {(profile.game_id, profile.user_id): profile for profile in stored}
     results: list[Found | Exception] = []
     for ask in asks:
         try:

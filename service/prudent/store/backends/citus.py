@@ -10,7 +10,7 @@ import sqlalchemy as sa
 
 from prudent.store.backends.pipeline import Pipeline
 from prudent.store.backends.postgres_session import PostgresSession
-from prudent.store.backends.session import Lookup, Row, Statement
+from prudent.store.backends.session import Lookup, Query, Row, Statement
 from prudent.store.backends.shards import Shards
 from prudent.store.tables import PER_USER
 
@@ -54,17 +54,17 @@ class CitusSession(PostgresSession):
         await super().begin_write(alone=alone)
         await self._send([TWO_PHASES])
 
-    async def find(self, lookup: Lookup, keys: Sequence[Row]) -> list[Row]:
+    async def find(self, lookup: Lookup, keys: Sequence[Row], then: Query | None = None) -> list[Row]:
         """Citus leaves out shards only for a list of user ids, so this asks by column, and sifts the rows."""
         if lookup.table not in PER_USER:
-            return await super().find(lookup, keys)
+            return await super().find(lookup, keys, then)
         ordered, rows, width = self.in_lock_order(lookup.table, keys), [], len(lookup.by)
         for start in range(0, len(keys), KEYS_AT_ONCE):
             wanted = set(ordered[start : start + KEYS_AT_ONCE])
             lists = [set(column) for column in zip(*wanted, strict=True)]
             statement = Statement(_find(lookup, tuple(map(len, lists))), list(chain(*lists)))
             rows += [row[width:] for row in await self._ask([statement]) if row[:width] in wanted]
-        return rows
+        return rows + await super().find(lookup, (), then)
 
     async def lock(self, lookup: Lookup, keys: Sequence[Row], blank: Row) -> list[Row]:
         return await super().lock(lookup, self.in_lock_order(lookup.table, keys), blank)

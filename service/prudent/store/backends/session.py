@@ -113,14 +113,15 @@ class Session(ABC):
         await self.flush()
         return await self._read_all([statement])
 
-    async def find(self, lookup: Lookup, keys: Sequence[Row]) -> list[Row]:
-        """The rows that have any of these keys."""
-        if not keys:
+    async def find(self, lookup: Lookup, keys: Sequence[Row], then: Query | None = None) -> list[Row]:
+        """The rows that have any of these keys. Those of `then` follow, in the same round trip."""
+        statements = [Statement(_find(type(self), lookup, count), values) for count, values in chunks(keys)]
+        if then:
+            statements.append(self._bind(then, {}))
+        if not statements:
             return []
         await self.flush()
-        return await self._read_all(
-            [Statement(_find(type(self), lookup, count), parameters) for count, parameters in chunks(keys)]
-        )
+        return await self._read_all(statements)
 
     def run(self, query: Query, **values: Any) -> None:
         self._pending.append(self._bind(query, values))
