@@ -67,10 +67,10 @@ class Target:
         return Run(rows / micros * 1e6, p50 / 1000, p99 / 1000)
 
     def settle(self, kind):
-        """Wait for the requests that wrk left in the queue, by queueing an empty one behind them."""
-        if kind == "batch":
-            url = f"{self.url}/v1/games/{self.game}/observations"
-            httpx.post(url, json={"observations": []}, timeout=60, trust_env=False).raise_for_status()
+        """Wait for the batches that wrk left in the queue."""
+        stored = None
+        while kind == "batch" and stored != (stored := self.stored(kind)):
+            time.sleep(1.5)
 
 
 @contextmanager
