@@ -25,6 +25,10 @@ LISTED = sa.select(*_p[ListedUser._fields]).where(*_in_game, _p.arrivals > 0)
 
 _BY_KEY = Lookup(profiles, USER)
 _PAGE = Query(page(sa.select(profiles).where(*_in_game), _p.user_id))
+_ids = page(sa.select(_p.user_id).where(*_in_game), _p.user_id).subquery()
+_PAGE_END = Query(sa.select(sa.func.max(_ids.c.user_id)))
+_id_between = (_p.user_id > sa.bindparam("after"), _p.user_id <= sa.bindparam("last"))
+_BETWEEN = Query(sa.select(profiles).where(*_in_game, *_id_between))
 _sizes = sa.select(_p.user_id, _p.arrivals).where(*_in_game)
 _SIZES = Query(page(_sizes, _p.user_id))
 _OUTDATED = Query(page(_sizes.where(_p.revision < sa.bindparam("current")), _p.user_id), scan=True)
@@ -72,6 +76,17 @@ async def lock(session: Session, keys: Sequence[UserKey]) -> list[Profile]:
 async def in_order(session: Session, game_id: int, after: str, limit: int) -> list[Profile]:
     rows = await session.fetch(_PAGE, the_game_id=game_id, after_user_id=after, limit=limit)
     return list(starmap(Profile, rows))
+
+
+async def page_end(session: Session, game_id: int, after: str, limit: int) -> str | None:
+    """The id of the last user that `in_order` would give."""
+    last: str | None
+    [(last,)] = await session.fetch(_PAGE_END, the_game_id=game_id, after_user_id=after, limit=limit)
+    return last
+
+
+async def between(session: Session, game_id: int, after: str, last: str) -> list[Profile]:
+    return list(starmap(Profile, await session.fetch(_BETWEEN, the_game_id=game_id, after=after, last=last)))
 
 
 async def sizes(session: Session, game_id: int, after: str, limit: int) -> list[tuple[str, int]]:

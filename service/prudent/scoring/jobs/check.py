@@ -2,9 +2,10 @@
 
 import asyncio
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import pairwise
 from operator import attrgetter
 
 import numpy as np
@@ -14,7 +15,7 @@ from prudent.core.fields import NEVER
 from prudent.errors import InvalidError, NotFoundError
 from prudent.scoring.engine.folds import Folds
 from prudent.scoring.engine.live import LiveGame
-from prudent.scoring.jobs.chunks import users_at_once
+from prudent.scoring.jobs.chunks import SIDE_BY_SIDE, users_at_once
 from prudent.scoring.service import Service
 from prudent.store import decisions, log, profiles
 from prudent.store.backends.session import Session
@@ -44,24 +45,34 @@ class Checked:
 async def check(service: Service, advance: Callable[[int], None]) -> Checked:
     """Fold every log again, and compare. Each chunk is read at one moment, so writes can go on."""
     report = Checked()
+
+    async def compare(name: str, chunks: Iterator[tuple[str, str]]) -> None:
+        for after, last in chunks:
+            advance(await service.read(name, _compare_chunk, after, last, report))
+
     for name in sorted(await service.games()):
         with suppress(NotFoundError):  # deleted meanwhile
-            # The database looks for these by itself, so it can do that meanwhile.
-            scan = service.read(name, lambda session, game: log.users_without_profile(session, game.id))
-            orphans, _ = await asyncio.gather(scan, _compare_all(service, name, report, advance))
-            report.differences += [Difference(name, user_id, ["profile is missing"]) for user_id in orphans]
+            ends = [""]
+            while last := await service.read(name, _chunk_end, ends[-1]):
+                ends.append(last)
+            chunks = pairwise(ends)
+            comparisons = (compare(name, chunks) for _ in range(SIDE_BY_SIDE))
+            await asyncio.gather(service.read(name, _find_orphans, report), *comparisons)
+    report.differences.sort(key=attrgetter("game", "user_id"))
     return report
 
 
-async def _compare_all(service: Service, name: str, report: Checked, advance: Callable[[int], None]) -> None:
-    after = ""
-    while stored := await service.read(name, _compare_chunk, after, report):
-        after = stored[-1].user_id
-        advance(len(stored))
+async def _chunk_end(session: Session, game: LiveGame, after: str) -> str | None:
+    return await profiles.page_end(session, game.id, after, 2 * users_at_once(game))
 
 
-async def _compare_chunk(session: Session, game: LiveGame, after: str, report: Checked) -> list[Profile]:
-    stored = await profiles.in_order(session, game.id, after, users_at_once(game))
+async def _find_orphans(session: Session, game: LiveGame, report: Checked) -> None:
+    orphans = await log.users_without_profile(session, game.id)
+    report.differences += [Difference(game.name, user_id, ["profile is missing"]) for user_id in orphans]
+
+
+async def _compare_chunk(session: Session, game: LiveGame, after: str, last: str, report: Checked) -> int:
+    stored = await profiles.between(session, game.id, after, last)
     folded = [Profile(game.id, profile.user_id, arrivals=profile.arrivals) for profile in stored]
     try:
         await Folds().refold(session, game, folded)
@@ -82,7 +93,7 @@ async def _compare_chunk(session: Session, game: LiveGame, after: str, report: C
     for profile, truth in zip(stored, folded, strict=True):
         if _everything(profile) != _everything(truth) and (fields := _differences(game, profile, truth)):
             report.differences.append(Difference(game.name, profile.user_id, fields))
-    return stored
+    return len(stored)
 
 
 def _differences(game: LiveGame, profile: Profile, truth: Profile) -> list[str]:

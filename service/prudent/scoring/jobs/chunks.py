@@ -6,6 +6,7 @@ from prudent.scoring.engine.live import LiveGame
 
 CHUNK_USERS = 500
 CHUNK_ROWS = 2500
+SIDE_BY_SIDE = 3  # chunks, so that the database works on one while another is folded
 
 
 def users_at_once(game: LiveGame) -> int:

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import suppress
 from functools import partial
 
@@ -16,7 +16,7 @@ from prudent.scoring.engine.catalog import Catalog
 from prudent.scoring.engine.ledger import Ledger
 from prudent.scoring.engine.live import LiveGame
 from prudent.scoring.engine.writer import Writer
-from prudent.scoring.jobs.chunks import first_chunk, users_at_once
+from prudent.scoring.jobs.chunks import SIDE_BY_SIDE, first_chunk, users_at_once
 from prudent.scoring.jobs.compact import compact
 from prudent.scoring.jobs.purge import purge
 from prudent.store import budgets, decisions, games, profiles
@@ -25,6 +25,8 @@ from prudent.store.backends.session import Session
 from prudent.store.rows import clock
 
 log = structlog.get_logger()
+
+Find = Callable[..., Awaitable[list[tuple[str, int]]]]
 
 POLL_SECONDS = 0.5
 # Looking for lapses scans the open decisions, so it rests this many times as long as it took, within bounds.
@@ -91,20 +93,28 @@ class Refresher:
                         await self.store(game.name, expired)
         self._expired_until = now
 
-    async def _store_all(
-        self, game: LiveGame, find: Callable[..., Awaitable[list[tuple[str, int]]]], weight: int
-    ) -> bool:
+    async def _store_all(self, game: LiveGame, find: Find, weight: int) -> bool:
         """False if the game changed again, so that the next pass must start from the first user."""
+        chunks, turn = self._chunks(game, find, weight), asyncio.Lock()
+
+        async def store_some() -> bool:
+            while True:
+                async with turn:
+                    chunk = await anext(chunks, None)
+                if chunk is None or await self.store(game.name, chunk) != game.revision:
+                    return chunk is None
+
+        return all(await asyncio.gather(*(store_some() for _ in range(SIDE_BY_SIDE))))
+
+    async def _chunks(self, game: LiveGame, find: Find, weight: int) -> AsyncIterator[list[str]]:
         after, find = "", partial(find, game_id=game.id, limit=users_at_once(game))
         while users := await self._database.read(partial(find, after=after)):
             more, after = len(users) == users_at_once(game), users[-1][0]
             while chunk := first_chunk(users, weight):
-                if await self.store(game.name, chunk) != game.revision:
-                    return False
-                users = users[len(chunk) :]
+                yield chunk
+                del users[: len(chunk)]
             if not more:
-                break
-        return True
+                return
 
     async def _tidy(self) -> None:
         """Drop the rows of budgets that are full again, and merge past days' totals."""

@@ -56,7 +56,8 @@ class PostgresSession(Session):
 
     @classmethod
     def snapshot_settings(cls, timeout: float) -> list[str]:
-        return []
+        # Until statistics have seen an import, a bitmap scan would sort the whole game for each page.
+        return ["enable_bitmapscan = off"]
 
     @classmethod
     def write_settings(cls, timeout: float) -> list[str]:

@@ -174,8 +174,10 @@ def _find(kind: type[Session], lookup: Lookup, count: int) -> str:
     columns = ", ".join(f"t.{name}" for name in lookup.columns or lookup.table.columns.keys())
     matches = " AND ".join(f"t.{name} = k.column{i}" for i, name in enumerate(lookup.by, 1))
     keys = values_sql(kind, count, len(lookup.by))
-    sql = f"SELECT {columns} FROM ({keys}) AS k CROSS JOIN {lookup.table.name} AS t"
-    return f"{sql} WHERE {matches} AND {lookup.where}{'' if kind.is_clustered else lookup.order}"
+    found = f"{lookup.table.name} AS t WHERE {matches} AND {lookup.where}"
+    if lookup.ordered and not kind.is_clustered:
+        found = f"LATERAL (SELECT {columns} FROM {found}{lookup.order}) AS t"
+    return f"SELECT {columns} FROM ({keys}) AS k CROSS JOIN {found}"
 
 
 @cache
