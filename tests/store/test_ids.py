@@ -6,7 +6,7 @@ from prudent.schemas.requests import NewDecision, UserObservation
 from prudent.scoring.writes import bulk
 from prudent.store import log
 from prudent.store.backends.session import _find
-from prudent.store.backends.sqlite import SQLiteSession
+from prudent.store.backends.sqlite_session import SQLiteSession
 from tests.scoring.playing import play
 from tests.support.databases import empty_database, engine_for
 from tests.support.processes import prudent
