@@ -1,7 +1,7 @@
 """Checking the service's answers: each id is played again locally, and the budgets' promise is added up."""
 
 from collections.abc import Iterator, Mapping
-from datetime import UTC, datetime, timedelta
+from datetime import datetime
 from math import isclose
 
 from prudent.core import money
@@ -13,11 +13,10 @@ from prudent.core.scorer import Scorer
 from prudent.figures import amount
 from prudent.lab.populations import Users
 from prudent.schemas.replies import Recommendation
+from prudent.schemas.values import to_micros
 from prudent.simulator.features import features_of
 from prudent.simulator.plan import Plan
 from prudent.simulator.play import Account, Told
-
-_EPOCH, _MICROSECOND = datetime(1970, 1, 1, tzinfo=UTC), timedelta(microseconds=1)
 
 
 class _Twin:
@@ -34,7 +33,7 @@ class _Twin:
         scorer, terms, chance = self.scorer, None, told.probability if told else 1.0
         if told:
             last = self.times[-1] if self.times else NEVER
-            self.times.append((datetime.fromisoformat(told.decided_at) - _EPOCH) // _MICROSECOND)
+            self.times.append(to_micros(datetime.fromisoformat(told.decided_at)))
             situation = Situation(self.times[-1], self.open_decisions, last, situation.features)
             self.open_decisions += 1
             # What is left in a budget depends on every other user, so it is taken on trust here.
