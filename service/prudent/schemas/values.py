@@ -33,6 +33,8 @@ def to_time(micros: int) -> datetime:
 
 
 def check_id(value: Any) -> str:
+    if type(value) is str and 0 < len(value) <= 256 and value.isprintable():  # the usual case, and quicker
+        return value
     if type(value) is int:
         value = str(value)
     if not isinstance(value, str) or not _ID.fullmatch(value):

@@ -45,9 +45,7 @@ class SQLite:
 
     async def connect(self, *, hot: bool) -> Session:
         try:
-            return await asyncio.to_thread(
-                lambda: SQLiteSession(self.open(), self.path, self.timeout, hot=hot)
-            )
+            return await asyncio.to_thread(lambda: SQLiteSession(self.open, self.path, self.timeout, hot=hot))
         except (apsw.Error, OSError) as error:
             raise unavailable(error) from None
 

@@ -19,13 +19,12 @@ from sqlalchemy.dialects import sqlite
 
 from prudent.errors import UnavailableError
 from prudent.pace import SLICE_SECONDS, Pace
+from prudent.store.backends.checkpoints import Checkpoints
 from prudent.store.backends.session import CHUNK, Lookup, Row, Session, Statement
 from prudent.store.backends.turns import POLL_SECONDS, Turn
 
 T = TypeVar("T")
 
-# Pages. A checkpoint copies each page once for all its changes since the last, and writes wait meanwhile.
-WAL_PAGES = 20_000
 PART = 128  # rows of a long result, between which other requests may run
 OUTAGES = (
     *(apsw.BusyError, apsw.LockedError, apsw.ProtocolError, apsw.SQLError),
@@ -41,15 +40,18 @@ class SQLiteSession(Session):
     dialect = sqlite.dialect(paramstyle="qmark")
     is_clustered = True
 
-    def __init__(self, connection: apsw.Connection, path: Path, timeout: float, *, hot: bool) -> None:
+    def __init__(
+        self, connect: Callable[[], apsw.Connection], path: Path, timeout: float, *, hot: bool
+    ) -> None:
         super().__init__()
-        self._connection = connection
+        self._connection = connect()
+        self._checkpoints = Checkpoints(connect, path)
         self._connection.set_busy_timeout(0)  # waits must not block the event loop
         if hot:
             # A statement of many rows journals each page that it changes, which otherwise goes to a file.
             self._connection.pragma("temp_store", "MEMORY")
             self._connection.pragma("cache_size", -12_000)
-            self._connection.wal_autocheckpoint(WAL_PAGES)
+            self._connection.set_wal_hook(self._checkpoints.after_commit)
         self._turn = Turn(path)
         self._timeout = timeout
         self._pace = Pace()
@@ -78,6 +80,7 @@ class SQLiteSession(Session):
     async def close(self) -> None:
         def close() -> None:
             with closing(self._turn):
+                self._checkpoints.close()
                 self._connection.close()
 
         with suppress(apsw.Error):
