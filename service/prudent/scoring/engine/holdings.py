@@ -44,8 +44,8 @@ class Holdings:
         self._changed_observations: dict[RowKey, ObservationRow] = {}
         self._decision_writes: dict[RowKey, DecisionRow] = {}
 
-    async def load(self, users: set[UserKey], ids: set[RowKey], *, erasing: bool) -> None:
-        session, found, self.named_ids = self.session, self.profiles, ids
+    async def lock(self, users: set[UserKey]) -> None:
+        session, found = self.session, self.profiles
         async for keys in slices(profiles.in_lock_order(session, users), READ_AHEAD * self._users_at_once):
             for profile in await profiles.lock(session, keys):
                 if profile.revision:
@@ -53,6 +53,10 @@ class Holdings:
                 else:
                     self._blanks.append((profile.game_id, profile.user_id))
         self.now = clock()  # read under the locks, so that a user's writes are in order of time
+
+    async def load(self, users: set[UserKey], ids: set[RowKey], *, erasing: bool) -> None:
+        """Once they are locked."""
+        session, found, self.named_ids = self.session, self.profiles, ids
         async for wanted in slices(sorted(ids, key=_USER_IN_KEY), READ_AHEAD * ROWS_AT_ONCE):
             known = {key: owner for key in wanted if (owner := found.get(key[:2]))}
             for row in await log.find(session, known):

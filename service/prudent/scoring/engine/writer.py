@@ -18,7 +18,7 @@ from prudent.scoring.engine.folds import Folds
 from prudent.scoring.engine.ledger import ColdLogError, Ledger
 from prudent.scoring.engine.live import LiveGame
 from prudent.scoring.engine.nodes import NodeBatcher
-from prudent.store import profiles
+from prudent.store import catalog, profiles
 from prudent.store.backends.database import Database
 from prudent.store.backends.session import Session
 from prudent.store.rows import END, RowKey, UserKey
@@ -76,7 +76,7 @@ class Writer:
         return self.queue.lane(users).submit(write, rows or 1, users)
 
     async def _commit(self, database: Database, writes: list[_Write]) -> list[Any]:
-        results = await database.write(lambda session: self._apply(session, writes))
+        results = await database.write(lambda session: self._apply(session, writes, self._catalog.cached))
         if self.on_commit:
             self.on_commit(len(writes))
         for i, result in enumerate(results):
@@ -98,8 +98,9 @@ class Writer:
             await self._database.read(warm)
         return await self._enqueue(replace(write, patient=True))
 
-    async def _apply(self, session: Session, writes: list[_Write]) -> list[Any]:
-        games = await self._catalog.current(session)
+    async def _apply(self, session: Session, writes: list[_Write], games: Games) -> list[Any]:
+        """`games` is seldom out of date, so that is checked in the round trip that takes the locks."""
+        stamp = await session.fetch_ahead(catalog.STAMP)
         ledger = Ledger(session, {}, self._folds)
         ledger.purse.held = self._database.backend.writers == 1
         users: set[UserKey] = set()
@@ -110,6 +111,11 @@ class Writer:
                 results.append(_admit(ledger, games, write, users, ids))
             except PrudentError as refusal:
                 results.append(refusal)
+        await ledger.lock(users)
+        if await stamp() != [(games.stamp,)]:
+            await session.rollback()
+            await session.begin_write(alone=False)
+            return await self._apply(session, writes, await self._catalog.current(session))
         await ledger.load(users, ids, erasing=games.erasing)
         cold, pace = await _catch_up(ledger, writes), Pace()
         for i, (write, game) in enumerate(zip(writes, results, strict=True)):

@@ -43,29 +43,29 @@ class Pipeline:
         self._names = (b"p%d" % number for number in count())
         self._scanning = False
         self._unanswered = 0  # synchronisation points
-        self._keep: deque[bool] = deque()  # for each result to come, whether its rows are wanted
-        self._rows: list[Row] = []
+        self._keep: deque[list[Row] | None] = deque()  # for each result to come, where its rows go
         self._loop = asyncio.get_running_loop()
         self._socket = os.dup(self._link.socket)  # libpq closes its own at any error, unknown to the loop
         self._watching = False
         self._waiter: asyncio.Future[bool] | None = None
 
-    async def send(self, statements: Sequence[Statement], *, keep_rows: bool = False) -> None:
-        """Queue statements. A failure may show only at the next `ask`."""
+    async def send(self, statements: Sequence[Statement], *, into: list[Row] | None = None) -> None:
+        """Queue statements. Their rows, or a failure, may come only with the next `ask`."""
         for statement in statements:
             self._queue(statement)
-            self._keep.append(keep_rows)
+            self._keep.append(into)
             if len(statement.parameters) >= BULK:
                 await self._sync()
                 await give_way()
 
     async def ask(self, statements: Sequence[Statement]) -> list[Row]:
         """The rows of these statements, once they and all before them are done."""
-        await self.send(statements, keep_rows=True)
+        rows: list[Row] = []
+        await self.send(statements, into=rows)
         await self._sync()
         while self._unanswered:
             await self._receive()
-        rows, self._rows, self._scanning = self._rows, [], False
+        self._scanning = False
         return rows
 
     async def close(self) -> None:
@@ -96,11 +96,11 @@ class Pipeline:
         if name is None:
             if len(self._prepared) >= MOST_PREPARED:
                 link.send_query_params(b"DEALLOCATE ALL", None)
-                self._keep.append(False)
+                self._keep.append(None)
                 self._prepared.clear()
             name = self._prepared[key] = next(self._names)
             link.send_prepare(name, statement.sql.encode(), adapter.types)
-            self._keep.append(False)
+            self._keep.append(None)
         link.send_query_prepared(name, values, adapter.formats, Format.BINARY)
 
     async def _sync(self) -> None:
@@ -128,10 +128,10 @@ class Pipeline:
                 self._unanswered -= 1
             elif result.status == ExecStatus.FATAL_ERROR:
                 raise psycopg.errors.error_from_result(result)
-            elif self._keep.popleft() and result.ntuples:
+            elif (rows := self._keep.popleft()) is not None and result.ntuples:
                 self._values.set_pgresult(result)
                 for start in range(0, result.ntuples, 2 * CHUNK):
-                    self._rows += self._values.load_rows(start, min(start + 2 * CHUNK, result.ntuples), tuple)
+                    rows += self._values.load_rows(start, min(start + 2 * CHUNK, result.ntuples), tuple)
                     if result.ntuples >= CHUNK:
                         await give_way()  # bulk work gives way to other requests
 

@@ -1,6 +1,6 @@
 """One connection to PostgreSQL, perhaps through PgBouncer."""
 
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from functools import cache
 
 import psycopg
@@ -10,7 +10,16 @@ from sqlalchemy.dialects.postgresql.base import PGDialect
 
 from prudent.errors import UnavailableError
 from prudent.store.backends.pipeline import Pipeline
-from prudent.store.backends.session import Lookup, Row, Session, Statement, TransientError, chunks, values_sql
+from prudent.store.backends.session import (
+    Lookup,
+    Query,
+    Row,
+    Session,
+    Statement,
+    TransientError,
+    chunks,
+    values_sql,
+)
 from prudent.store.tables import PER_USER
 
 log = structlog.get_logger()
@@ -81,6 +90,17 @@ class PostgresSession(Session):
         statements = [Statement(_lock(lookup, count), [*values, *blank]) for count, values in chunks(keys)]
         return await self._ask(statements) if statements else []
 
+    async def fetch_ahead(self, query: Query) -> Callable[[], Awaitable[list[Row]]]:
+        async def collect() -> list[Row]:
+            if not rows:
+                await self._ask([])
+            return rows
+
+        rows: list[Row] = []
+        await self.flush()
+        await self._send([self._bind(query, {})], into=rows)
+        return collect
+
     async def rollback(self) -> None:
         self._take_pending()
         if self._in_transaction:
@@ -104,9 +124,9 @@ class PostgresSession(Session):
             self._in_transaction = False
             await self._ask([Statement("COMMIT")], repeatable=False)
 
-    async def _send(self, statements: Sequence[Statement]) -> None:
+    async def _send(self, statements: Sequence[Statement], into: list[Row] | None = None) -> None:
         try:
-            await self._pipeline.send(statements)
+            await self._pipeline.send(statements, into=into)
         except OUTAGES as error:
             raise self._failure(error, repeatable=True) from None
 

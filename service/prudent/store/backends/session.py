@@ -5,8 +5,8 @@ built here and cached by row count, because SQLAlchemy would compile them anew e
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
-from functools import cache, reduce
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from functools import cache, partial, reduce
 from itertools import chain
 from operator import iadd
 from typing import Any, ClassVar, NamedTuple, cast
@@ -112,6 +112,10 @@ class Session(ABC):
         statement = self._bind(query, values)
         await self.flush()
         return await self._read_all([statement])
+
+    async def fetch_ahead(self, query: Query) -> Callable[[], Awaitable[list[Row]]]:
+        """Ask for some rows now, and call the result for them. Another read meanwhile saves a round trip."""
+        return partial(self.fetch, query)
 
     async def find(self, lookup: Lookup, keys: Sequence[Row], then: Query | None = None) -> list[Row]:
         """The rows that have any of these keys. Those of `then` follow, in the same round trip."""
