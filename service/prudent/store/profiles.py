@@ -80,8 +80,8 @@ async def in_order(session: Session, game_id: int, after: str, limit: int) -> li
 
 async def page_end(session: Session, game_id: int, after: str, limit: int) -> str | None:
     """The id of the last user that `in_order` would give."""
-    last: str | None
-    [(last,)] = await session.fetch(_PAGE_END, the_game_id=game_id, after_user_id=after, limit=limit)
+    rows = await session.fetch(_PAGE_END, the_game_id=game_id, after_user_id=after, limit=limit)
+    last: str | None = rows[0][0]
     return last
 
 
