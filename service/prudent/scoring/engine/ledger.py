@@ -109,10 +109,8 @@ class Ledger(Holdings):
     def start_log(self, game: LiveGame, profile: Profile, rows: list[ObservationRow]) -> None:
         """A new user's rows, in order, which are already folded into the profile. The game has no budgets."""
         profile.arrivals, profile.log_ends_at = len(rows), profile.last_observed_at
-        by_id, hostile = (
-            log.needs_index(self.session, len(rows)),
-            game.scorer.responses.names[game.scorer.hostile],
-        )
+        by_id = log.needs_index(self.session, len(rows))
+        hostile = game.scorer.responses.names[game.scorer.hostile]
         lowest = rough = 0.0
         for arrival, row in enumerate(rows, 1):
             row.arrival, row.by_id = arrival, by_id

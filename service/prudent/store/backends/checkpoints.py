@@ -1,7 +1,8 @@
 """Copying SQLite's WAL into the database while writes go on.
 
 The WAL starts afresh only once all of it is copied, which takes a moment with no writer. So a thread copies
-most of it first, and one commit then waits only for the last few pages.
+most of it first, and one commit then waits only for the last few pages. Before SQLite 3.51.3, a checkpoint
+beside a writer could lose data, which is why APSW must be recent.
 """
 
 import os
