@@ -14,7 +14,7 @@ from prudent.scoring.engine.catalog import SYSTEM, Caller
 from prudent.scoring.engine.folds import Folds
 from prudent.scoring.engine.live import LiveGame
 from prudent.scoring.service import Service
-from prudent.store import population
+from prudent.store import game_scans
 from prudent.store.backends.session import Session
 
 T = TypeVar("T")
@@ -82,7 +82,7 @@ class Rations:
 
     async def is_large(self, caller: Caller, game: LiveGame) -> bool:
         return await self.read(
-            caller, game.name, lambda session, _: population.exceeds(session, game.id, BRIEF // game.weight)
+            caller, game.name, lambda session, _: game_scans.exceeds(session, game.id, BRIEF // game.weight)
         )
 
     async def scan(self, caller: Caller, game: LiveGame, scan: Scan[T]) -> Aged[T]:

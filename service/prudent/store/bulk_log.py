@@ -6,6 +6,7 @@ import sqlalchemy as sa
 
 from prudent.store.backends.session import Lookup, Query, Row, Session
 from prudent.store.clauses import LIMIT, USER, page, same
+from prudent.store.game_scans import GameScan
 from prudent.store.log import user_page
 from prudent.store.rows import Position, UserKey
 from prudent.store.tables import observations, profiles
@@ -23,7 +24,7 @@ _OF_USER = Query(page(_rows.where(*same(observations, *USER)), _o.observed_at, _
 _OF_USERS = Lookup(observations, USER, COLUMNS)
 _LENGTHS = Query(page(sa.select(_p.user_id, _p.observations).where(*_users), _p.user_id))
 _cut = sa.case((_p.observations > LIMIT, LIMIT), else_=_p.observations)
-_SIZE = Query(sa.select(sa.func.count(), sa.func.sum(_cut)).where(*_users, _p.observations > 0), scan=True)
+_SIZE = GameScan(sa.select(sa.func.count(), sa.func.sum(_cut)).where(_p.observations > 0))
 
 
 async def of_game(session: Session, game_id: int, after_user: str, after: Position, limit: int) -> list[Row]:
@@ -47,5 +48,5 @@ async def lengths(session: Session, game_id: int, after_user: str, limit: int) -
 
 async def size(session: Session, game_id: int, longest: int = 2**31 - 1) -> tuple[int, int]:
     """How many users have observations, and how many those are if none counts more than `longest`."""
-    [(users, rows)] = await session.fetch(_SIZE, the_game_id=game_id, limit=longest)
+    [(users, rows)] = await _SIZE.fetch(session, game_id, limit=longest)
     return users, int(rows or 0)

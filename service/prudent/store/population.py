@@ -4,8 +4,9 @@ from typing import Any, Literal, NamedTuple
 
 import sqlalchemy as sa
 
-from prudent.store.backends.session import Query, Session
+from prudent.store.backends.session import Query, Row, Session
 from prudent.store.clauses import LIMIT, same
+from prudent.store.game_scans import GameScan
 from prudent.store.rows import Profile
 from prudent.store.tables import profiles
 
@@ -30,7 +31,7 @@ class Group(NamedTuple):
 _p = profiles.c
 _OFFSET = sa.bindparam("offset", type_=sa.Integer)
 _in_game = same(profiles, "game_id")
-_ids = sa.select(_p.user_id).where(*_in_game)
+_ids = sa.select(_p.user_id)
 _is_user = _p.arrivals > 0  # and not only an override
 _changing = (_p.lapses_at <= sa.bindparam("now")) | (_p.revision < sa.bindparam("current"))
 # Not a cast, which one database rounds and the other truncates.
@@ -40,25 +41,24 @@ _band = sa.case(
 ).label("band")
 
 
-def _ranked(condition: sa.ColumnElement[bool], *order: sa.ColumnElement[Any]) -> Query:
-    return Query(_ids.where(condition).order_by(*order, _p.user_id).limit(LIMIT).offset(_OFFSET), scan=True)
+def _ranked(condition: sa.ColumnElement[bool], *order: sa.ColumnElement[Any]) -> GameScan:
+    ranking = _ids.where(condition).order_by(*order, _p.user_id).limit(LIMIT).offset(_OFFSET)
+    return GameScan(ranking, indexed=not order)
 
 
-_USER_AT = Query(_ids.order_by(_p.user_id).offset(_OFFSET).limit(1), scan=True)
-_GROUPS = Query(
+_GROUPS = GameScan(
     sa.select(_p.offer, _band, *(sa.func.count().filter(c) for c in (_is_user, _p.held > 0, _changing)))
-    .where(*_in_game, _is_user)
-    .group_by(_p.offer, sa.literal_column("band")),
-    scan=True,
+    .where(_is_user)
+    .group_by(_p.offer, sa.literal_column("band"))
 )
-_CHANGING = Query(_ids.where(_is_user, _changing).limit(LIMIT), scan=True)
-_RANKINGS: dict[Ranking, Query] = {
+_CHANGING = GameScan(_ids.where(_is_user, _changing).limit(LIMIT))
+_RANKINGS: dict[Ranking, GameScan] = {
     "least-trusted": _ranked(_p.observations >= ESTABLISHED, _p.confidence),
     "largest-losses": _ranked(_p.balance < 0, _p.balance),
     "held": _ranked(_is_user & (_p.held > 0), _p.last_observed_at.desc()),
     "overridden": _ranked(_p.override.is_not(None)),
 }
-_FROM = Query(_ids.where(_p.user_id >= sa.bindparam("first")).order_by(_p.user_id).limit(LIMIT))
+_FROM = Query(_ids.where(*_in_game, _p.user_id >= sa.bindparam("first")).order_by(_p.user_id).limit(LIMIT))
 
 
 def band_of(profile: Profile) -> int:
@@ -75,27 +75,21 @@ def belongs(profile: Profile, ranking: Ranking) -> bool:
     }[ranking]
 
 
-async def exceeds(session: Session, game_id: int, users: int) -> bool:
-    return bool(await session.fetch(_USER_AT, the_game_id=game_id, offset=users))
-
-
 async def groups(session: Session, game_id: int, revision: int, now: int) -> list[Group]:
-    return [
-        Group(*row) for row in await session.fetch(_GROUPS, the_game_id=game_id, current=revision, now=now)
-    ]
+    return [Group(*row) for row in await _GROUPS.fetch(session, game_id, current=revision, now=now)]
 
 
 async def changing(session: Session, game_id: int, revision: int, now: int, limit: int) -> list[str]:
-    return await _user_ids(session, _CHANGING, the_game_id=game_id, current=revision, now=now, limit=limit)
+    return _user_ids(await _CHANGING.fetch(session, game_id, current=revision, now=now, limit=limit))
 
 
 async def ranked(session: Session, game_id: int, ranking: Ranking, offset: int, limit: int) -> list[str]:
-    return await _user_ids(session, _RANKINGS[ranking], the_game_id=game_id, offset=offset, limit=limit)
+    return _user_ids(await _RANKINGS[ranking].fetch(session, game_id, offset=offset, limit=limit))
 
 
 async def ids_from(session: Session, game_id: int, first: str, limit: int) -> list[str]:
-    return await _user_ids(session, _FROM, the_game_id=game_id, first=first, limit=limit)
+    return _user_ids(await session.fetch(_FROM, the_game_id=game_id, first=first, limit=limit))
 
 
-async def _user_ids(session: Session, query: Query, **values: object) -> list[str]:
-    return [user_id for (user_id,) in await session.fetch(query, **values)]
+def _user_ids(rows: list[Row]) -> list[str]:
+    return [user_id for (user_id,) in rows]

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from functools import cache
 from itertools import starmap
 from operator import itemgetter
+from typing import Any
 
 import sqlalchemy as sa
 from msgspec.structs import astuple
@@ -12,6 +13,7 @@ from prudent.schemas.replies import UserSort
 from prudent.store import catalog
 from prudent.store.backends.session import Lookup, Query, Session
 from prudent.store.clauses import LIMIT, USER, after, page, same
+from prudent.store.game_scans import GameScan
 from prudent.store.rows import ListedUser, Profile, UserKey
 from prudent.store.tables import PER_USER, profiles
 
@@ -21,7 +23,7 @@ _FIELDS = tuple(profiles.columns.keys()[2:])
 _BLANK = astuple(Profile(0, ""))[2:]
 
 # Someone who only has an override is no user yet.
-LISTED = sa.select(*_p[ListedUser._fields]).where(*_in_game, _p.arrivals > 0)
+_LISTED = sa.select(*_p[ListedUser._fields]).where(_p.arrivals > 0)
 
 _BY_KEY = Lookup(profiles, USER)
 _PAGE = Query(page(sa.select(profiles).where(*_in_game), _p.user_id))
@@ -120,26 +122,26 @@ async def listed(
     limit: int,
 ) -> list[ListedUser]:
     """`after` is the last value of the sort, and its user id."""
-    values: dict[str, object] = {"the_game_id": game_id, "least": least, "limit": limit}
+    values: dict[str, Any] = {"least": least, "limit": limit}
     if offer is not None:
         values["the_offer"] = offer
     if after is not None:
         values |= {f"after_{sort}": after[0], "after_user_id": after[1]}
     query = _listing(sort, descending, by_offer=offer is not None, first=after is None)
-    return [ListedUser(*row) for row in await session.fetch(query, **values)]
+    return [ListedUser(*row) for row in await query.fetch(session, game_id, **values)]
 
 
 @cache
-def _listing(sort: UserSort, descending: bool, *, by_offer: bool, first: bool) -> Query:
+def _listing(sort: UserSort, descending: bool, *, by_offer: bool, first: bool) -> GameScan:
     key = [_p.user_id] if sort == "user_id" else [_p[sort], _p.user_id]
-    statement = LISTED.where(_p.observations >= sa.bindparam("least"))
+    statement = _LISTED.where(_p.observations >= sa.bindparam("least"))
     if by_offer:
         statement = statement.where(*same(profiles, "offer"))
     if not first:
         last = after(key)
         statement = statement.where(sa.tuple_(*key) < last if descending else sa.tuple_(*key) > last)
     order = [column.desc() if descending else column for column in key]
-    return Query(statement.order_by(*order).limit(LIMIT), scan=True)
+    return GameScan(statement.order_by(*order).limit(LIMIT), indexed=sort == "user_id")
 
 
 def put(session: Session, changed: Iterable[Profile]) -> None:
