@@ -45,7 +45,7 @@ def command(server, *arguments):
 
 def reads_during(label, target, users, usual, still_running):
     runs = [target.load("get", SECONDS, users) for _ in range(3)]
-    assert still_running(), f"The {label} ended too soon to measure"
+    assert still_running(), f"Too short to measure reads during {label}"
     run = Run.median(runs)
     report(f"p99 of reads during {label} / usual ({run.p99:.1f} ms)", run.p99 / usual.p99, "<= 5")
 
@@ -56,7 +56,7 @@ def bulk_work(server, target, users, usual, folder):
         reads_during("an export", target, users, usual, lambda: export.poll() is None)
 
     file, rng = Path(folder, "history.csv"), random.Random(1)
-    rows = (f"new-{n % 50_000},{rng.choice(RESPONSES)}\n" for n in range(600_000))
+    rows = (f"new-{n % 200_000},{rng.choice(RESPONSES)}\n" for n in range(3_000_000))
     file.write_text("user_id,response\n" + "".join(rows))
     with command(server, "import", file, "--game", "bench") as importing, Client(server.url) as client:
         wait_until(lambda: client.recommend("bench", "new-0").observations, 600)
