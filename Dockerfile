@@ -1,5 +1,5 @@
-# Any Debian-like image with Python 3.11 or later will do.
-ARG BASE_IMAGE=python:3.13-slim
+# Any Debian-like image with Python 3.15 or later will do. With glibc before 2.39, building orjson needs Rust.
+ARG BASE_IMAGE=python:3.15-slim
 
 FROM ${BASE_IMAGE} AS build
 WORKDIR /source

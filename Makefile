@@ -32,7 +32,7 @@ lock: $(BIN)/pip ## Pin what pyproject.toml asks for; ARGS=--upgrade moves exist
 	$(LOCK) --output-file requirements.txt
 	$(LOCK) --output-file requirements-dev.txt --extra dev --constraint requirements.txt
 
-LOCK = $(BIN)/uv pip compile pyproject.toml --quiet --universal --python-version 3.11 --no-annotate \
+LOCK = $(BIN)/uv pip compile pyproject.toml --quiet --universal --python-version 3.15 --no-annotate \
 	--custom-compile-command "make lock" $(ARGS)
 
 $(VENV)/%.installed: %.txt pyproject.toml | $(BIN)/pip
@@ -40,5 +40,5 @@ $(VENV)/%.installed: %.txt pyproject.toml | $(BIN)/pip
 	@touch $@
 
 $(BIN)/pip:
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Prudent needs Python 3.11 or later: set PYTHON to one")'
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 15) and "Prudent needs Python 3.15 or later: set PYTHON to one")'
 	$(PYTHON) -m venv $(VENV)

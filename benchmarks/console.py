@@ -68,7 +68,7 @@ async def timed(http: aiohttp.ClientSession, path: str, body: object = None) -> 
     return 1000 * (time.perf_counter() - started)
 
 
-async def score_during(http: aiohttp.ClientSession, work: "asyncio.Future[object]") -> list[str]:
+async def score_during(http: aiohttp.ClientSession, work: asyncio.Future[object]) -> list[str]:
     """One caller who recommends and records in turn. Gives the median and 99th percentile of each."""
     reads, writes = [], []
     while not work.done():

@@ -1,10 +1,8 @@
 """The errors that the service answers with and the client raises."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from pydantic import ValidationError
+lazy from pydantic import ValidationError
 
 _UNKNOWN = ("extra_forbidden", "unexpected_keyword_argument")
 
@@ -71,7 +69,7 @@ def quoted(text: str) -> str:
     return repr(text if len(text) <= 80 else text[:77] + "...")
 
 
-def from_validation(error: "ValidationError") -> InvalidError:
+def from_validation(error: ValidationError) -> InvalidError:
     """Name the first few faults that pydantic found, each with its place."""
     if error.error_count() > 1000:  # listing them all would take long
         return InvalidError("invalid_field", f"{error.error_count():,} fields are unknown or invalid")

@@ -4,9 +4,6 @@ import asyncio
 import gc
 from collections.abc import AsyncIterator, Sequence
 from time import perf_counter
-from typing import TypeVar
-
-T = TypeVar("T")
 
 SLICE_SECONDS = 0.001
 # The turns of the event loop that a read takes, from its first byte to its reply.
@@ -45,7 +42,7 @@ class Pace:
         self._until = perf_counter() + SLICE_SECONDS
 
 
-async def slices(items: Sequence[T], size: int) -> AsyncIterator[Sequence[T]]:
+async def slices[T](items: Sequence[T], size: int) -> AsyncIterator[Sequence[T]]:
     """The items, `size` at a time, with a rest between two slices whenever one is due."""
     pace = Pace()
     for start in range(0, len(items), size):

@@ -45,7 +45,7 @@ def within(stored, got):
     if isinstance(stored, dict):
         return all(key in got and within(value, got[key]) for key, value in stored.items())
     if isinstance(stored, list):
-        return len(stored) == len(got) and all(map(within, stored, got))
+        return len(stored) == len(got) and all(map(within, stored, got, strict=True))
     return got == pytest.approx(stored, abs=1e-9)
 
 

@@ -85,7 +85,7 @@ class Connection(asyncio.Protocol):
                 self._parser.feed_data(data)
             except httptools.HttpParserUpgrade as stop:
                 self._decline_upgrades(memoryview(data)[stop.args[0] :])
-        except (httptools.HttpParserError, httptools.HttpParserUpgrade):
+        except httptools.HttpParserError, httptools.HttpParserUpgrade:
             self._break(InvalidError("invalid_http", "The request is not valid HTTP/1.1", status=400))
         if self._held > MAX_HEAD_BYTES:
             self._break(_head_too_large())

@@ -19,7 +19,7 @@ class Request:
         query: bytes,
         version: str,
         headers: Headers,
-        more: Callable[["Request"], Awaitable[None]],
+        more: Callable[[Request], Awaitable[None]],
     ) -> None:
         self.method = method
         self.path = path  # still percent-encoded

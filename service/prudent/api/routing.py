@@ -8,7 +8,7 @@ So a route that asks for anything else of FastAPI fails when it is declared.
 import inspect
 import re
 from collections.abc import Awaitable, Callable
-from typing import Annotated, Any, TypeVar, get_args, get_origin, get_type_hints
+from typing import Annotated, Any, get_args, get_origin, get_type_hints
 from urllib.parse import unquote
 
 from fastapi import Depends, params
@@ -26,8 +26,8 @@ from prudent.errors import InvalidError, PrudentError, from_validation
 from prudent.scoring.engine.catalog import Caller
 from prudent.scoring.service import Service
 
-Endpoint = TypeVar("Endpoint", bound=Callable[..., Awaitable[Reply]])
 # How a page for people shows an error, given the game in its path.
+Endpoint = Callable[..., Awaitable[Reply]]
 ErrorPage = Callable[[PrudentError, str | None], Awaitable[Reply]]
 
 # These only describe a route. An endpoint makes its own reply.
@@ -154,8 +154,8 @@ class Routes(list[Route]):
         super().__init__()
         self._tag = tag
 
-    def add(self, method: str, path: str, access: Access, **options: Any) -> Callable[[Endpoint], Endpoint]:
-        def register(endpoint: Endpoint) -> Endpoint:
+    def add[E: Endpoint](self, method: str, path: str, access: Access, **options: Any) -> Callable[[E], E]:
+        def register(endpoint: E) -> E:
             self.append(Route(method, path, access, endpoint, tags=[self._tag], **options))
             return endpoint
 

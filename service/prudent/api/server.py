@@ -19,6 +19,7 @@ from prudent.errors import InvalidError, PrudentError
 from prudent.settings import Settings, load
 from prudent.store.backends.database import backend_for
 from prudent.store.schema import migrate
+lazy from prudent.api import app  # the parent has no need of the compiler
 
 FAILED_STARTS = 3  # for each worker, with none serving meanwhile
 
@@ -80,8 +81,6 @@ async def worker(scope: Any, receive: Any, send: Any) -> None:
         try:
             settings = load()
             logs.configure(settings.log_format)
-            from prudent.api import app  # the parent has no need of the compiler
-
             scope["state"]["answer"] = (await stack.enter_async_context(app.running(settings))).answer
         except Exception as error:
             structlog.get_logger().exception("start_failed", cause=str(error))

@@ -1,7 +1,7 @@
 """`prudent backtest`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -13,15 +13,15 @@ from prudent.cli.options import DEFAULT_GAME, GameName, Json, Url
 from prudent.cli.output import print_json, print_table, progress
 from prudent.figures import amount
 from prudent.files.flags import Reading
-
-if TYPE_CHECKING:
-    from prudent.core.game import Game
-    from prudent.lab.backtest import Backtest, Result
-    from prudent.lab.limit_costs import BudgetCost
+lazy from prudent.core.game import Game
+lazy from prudent.lab import assumptions, backtest
+lazy from prudent.lab.backtest import Backtest, Result
+lazy from prudent.lab.limit_costs import BudgetCost
+lazy from prudent.lab.plots import write_backtest
 
 
 @reads_history
-def backtest(
+def run_backtest(
     file: HistoryFile = None,
     game_file: GameFile = None,
     delay: Delay = 0,
@@ -33,16 +33,12 @@ def backtest(
     reading: Reading,
 ) -> None:
     """Replay history, and show what the game and each standard agent would have earned."""
-    from prudent.lab import assumptions, backtest
-
     game, _, history, _, report = load(file, game_file, url, name, reading)
     if out:
         out.mkdir(parents=True, exist_ok=True)
     with progress("Replaying", 1) as advance:
         found = backtest.run(game, history, delay, advance)
     if out:
-        from prudent.lab.plots import write_backtest
-
         write_backtest(found.results, out)
 
     limit = "off" if game.loss_limit == "off" else game.limit
@@ -83,7 +79,7 @@ def _total(value: float, places: int, sign: str = "") -> str:
     return figure(value, max(0, places - 2), sign)
 
 
-def _row(result: "Result", found: "Backtest", places: int) -> list[str]:
+def _row(result: Result, found: Backtest, places: int) -> list[str]:
     interval = f" ± {figure(result.payoff_margin, places)}" if found.doubly_robust else ""
     return [
         result.agent,
@@ -95,7 +91,7 @@ def _row(result: "Result", found: "Backtest", places: int) -> list[str]:
     ]
 
 
-def _print_budgets(game: "Game", cost: "BudgetCost", places: int) -> None:
+def _print_budgets(game: Game, cost: BudgetCost, places: int) -> None:
     print(f"\nWhat the budgets change. Honest users are those who never responded {game.hostile}.\n")
     rows = [
         [who, f"{e.users_affected:,} of {e.users:,}", f"{e.offers_changed:,}", _total(e.payoff, places, "+")]

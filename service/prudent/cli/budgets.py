@@ -1,6 +1,6 @@
 """`prudent budget list` and `refill`."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -8,9 +8,7 @@ from prudent import DEFAULT_URL
 from prudent.cli.options import DEFAULT_GAME, GameName, Json, Url, connect
 from prudent.cli.output import print_json, print_table
 from prudent.figures import amount, refills
-
-if TYPE_CHECKING:
-    from prudent.schemas.replies import BudgetLevel
+lazy from prudent.schemas.replies import BudgetLevel
 
 app = typer.Typer(help="See and refill the budgets that all users share.", no_args_is_help=True)
 
@@ -55,7 +53,7 @@ def refill(
     return print(f"Refilled {level.name}{scope}: {amount(level.left)} is left.")
 
 
-def _row(level: "BudgetLevel", value: str | None) -> list[str]:
+def _row(level: BudgetLevel, value: str | None) -> list[str]:
     scope = "everyone" if level.by is None else f"{level.by} {value}" if value else f"the emptiest {level.by}"
     places = 2 if level.amount >= 1 else 9
     overdrawn = f" ({amount(round(level.overdrawn, places))} overdrawn)" * bool(level.overdrawn)

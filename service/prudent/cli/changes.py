@@ -2,24 +2,22 @@
 
 import json
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from prudent.figures import amount
-
-if TYPE_CHECKING:
-    from prudent.core.game import Game
+lazy from prudent.core.game import Game
 
 MOST_LINES = 20
 WIDEST_VALUE = 70
 
 
-def differences(before: "Game", after: "Game") -> list[str]:
+def differences(before: Game, after: Game) -> list[str]:
     """A line for each setting that differs, with its old and its new value."""
     old, new = (game.bare().model_dump(exclude_none=True) for game in (before, after))
     return list(_compare("", old, new))
 
 
-def print_changes(before: "Game", after: "Game") -> None:
+def print_changes(before: Game, after: Game) -> None:
     lines = differences(before, after)
     for line in lines[:MOST_LINES]:
         print(f"  {line}")

@@ -11,6 +11,7 @@ from prudent.cli.output import minute, print_json, print_table
 from prudent.cli.terms import Features, Offers, Since, Stake, Until, end_of, features_in, moment, offers_in
 from prudent.cli.users import Payoff, Response, print_observation, print_recommendation
 from prudent.figures import amount
+lazy from prudent.client.parts import PAGE
 
 RowId = Annotated[str, typer.Argument(metavar="ID", help="The id that it was recorded under.")]
 
@@ -56,8 +57,6 @@ def list_decisions(
     as_json: Json = False,
 ) -> None:
     """List decisions, user by user and oldest first. `export --decisions` writes all of them to a file."""
-    from prudent.client.parts import PAGE
-
     with connect(url) as client:
         found = client.decisions(
             game,

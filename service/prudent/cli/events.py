@@ -2,21 +2,19 @@
 
 import sys
 import time
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
+lazy from collections.abc import Iterator
 
 import typer
+lazy from pydantic_core import to_json
 
 from prudent import DEFAULT_URL
 from prudent.cli.options import Url, connect
 from prudent.cli.output import print_json
 from prudent.cli.terms import Since, moment
 from prudent.errors import UnavailableError
-
-if TYPE_CHECKING:
-    from collections.abc import Iterator
-
-    from prudent.client import Client
-    from prudent.schemas.audit import Event
+lazy from prudent.client import Client
+lazy from prudent.schemas.audit import Event
 
 POLL_SECONDS = 1.0
 
@@ -34,8 +32,6 @@ def events(
     ] = False,
 ) -> None:
     """Print the audit trail, oldest first."""
-    from pydantic_core import to_json
-
     wanted: dict[str, Any] = {"game": game, "kind": kind, "user_id": user, "since": moment("--since", since)}
     with connect(url) as client:
         found = _follow(client, cursor, wanted) if follow else client.events(cursor=cursor, **wanted)
@@ -47,7 +43,7 @@ def events(
     return None if event else print("There are no such events.", file=sys.stderr)
 
 
-def _follow(client: "Client", cursor: str | None, wanted: dict[str, Any]) -> "Iterator[Event]":
+def _follow(client: Client, cursor: str | None, wanted: dict[str, Any]) -> Iterator[Event]:
     """It outlasts a restart of the service, but a wrong address is an error at once."""
     reached = down = False
     while True:
@@ -67,6 +63,6 @@ def _follow(client: "Client", cursor: str | None, wanted: dict[str, Any]) -> "It
         time.sleep(POLL_SECONDS)
 
 
-def _line(event: "Event") -> str:
+def _line(event: Event) -> str:
     by = f" (by {event.actor})" if event.actor else ""
     return f"{event.at:%Y-%m-%d %H:%M:%S}Z  {event.kind:<16}  {event.game or '-'}  {event.summary}{by}"

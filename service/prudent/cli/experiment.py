@@ -9,9 +9,12 @@ from prudent.cli.lab import Delay, Pilot
 from prudent.cli.lab_output import figure
 from prudent.cli.options import Json
 from prudent.cli.output import print_json, print_table, progress
+lazy from prudent.lab import experiment, pilots, populations
+lazy from prudent.lab.agents import SIMULATED, Agent
+lazy from prudent.lab.plots import write_experiment
 
 
-def experiment(
+def run_experiment(
     users: Annotated[
         int, typer.Option(min=1, help="Users of each population. The paper has 1000000.")
     ] = 10_000,
@@ -27,9 +30,6 @@ def experiment(
     as_json: Json = False,
 ) -> None:
     """Play the paper's agents, and the adaptive model, against simulated users. --pilot adds `tuned`."""
-    from prudent.lab import experiment, pilots, populations
-    from prudent.lab.agents import SIMULATED, Agent
-
     names = [populations.check(name) for name in dict.fromkeys(population or populations.POPULATIONS)]
     game = experiment.banking(loss_limit)
     if out:
@@ -45,8 +45,6 @@ def experiment(
                 name, users, rounds, seed, game=table, agents=agents, delay=delay, advance=advance
             )
     if out:
-        from prudent.lab.plots import write_experiment
-
         write_experiment(results, out)
 
     if as_json:

@@ -3,17 +3,19 @@
 import sys
 from contextlib import nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import typer
+lazy from pydantic_core import to_json
 
 from prudent import DEFAULT_URL
 from prudent.cli.options import DEFAULT_GAME, GameName, Url, connect
 from prudent.cli.output import progress
 from prudent.files.target import open_output
-
-if TYPE_CHECKING:
-    from prudent.client import Client
+lazy from prudent.client import Client, exporting
+lazy from prudent.files import pages
+lazy from prudent.files.export import write
+lazy from prudent.files.scratch import open_scratch
 
 TIMEOUT = 300.0
 _FORMATS = {".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl", ".parquet": "parquet"}
@@ -36,13 +38,6 @@ def export_history(
     as_json: Annotated[bool, typer.Option("--json", help="The same as --format jsonl.")] = False,
 ) -> None:
     """Write a game's observations as corrected, in a form that `prudent import` reads back exactly."""
-    from pydantic_core import to_json
-
-    from prudent.client import exporting
-    from prudent.files import pages
-    from prudent.files.export import write
-    from prudent.files.scratch import open_scratch
-
     suffix = Path(out.name.lower().removesuffix(".gz")).suffix if out else ""
     kind = format or ("jsonl" if as_json else _FORMATS.get(suffix, "csv"))
     with connect(url, timeout=TIMEOUT) as client:
@@ -67,5 +62,5 @@ def export_history(
             )
 
 
-def _has_exposure(client: "Client", game: str) -> bool:
+def _has_exposure(client: Client, game: str) -> bool:
     return any(next(client.decisions(game, status=s, page_size=1), None) for s in ("open", "lapsed"))

@@ -4,9 +4,10 @@ import sys
 from codecs import BOM_UTF8
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
+lazy from pydantic import ValidationError
 
 from prudent import DEFAULT_URL
 from prudent.cli.changes import differences, print_changes
@@ -14,11 +15,12 @@ from prudent.cli.options import AlwaysJson, Json, Url, connect
 from prudent.cli.output import print_json, print_table
 from prudent.errors import ConflictError, InvalidError, NotFoundError, from_validation
 from prudent.figures import amount
-
-if TYPE_CHECKING:
-    from prudent.core.game import Game
-    from prudent.schemas.replies import StoredGame
-    from prudent.schemas.requests import GameEdit
+lazy from prudent.cli.outlook import print_outlook, warning
+lazy from prudent.client.games import changes_nothing
+lazy from prudent.core.game import Game
+lazy from prudent.lab.outlook import outlook
+lazy from prudent.schemas.replies import StoredGame
+lazy from prudent.schemas.requests import GameEdit
 
 app = typer.Typer(help="List, show and change games.", no_args_is_help=True)
 
@@ -63,9 +65,6 @@ def apply(
     as_json: Json = False,
 ) -> None:
     """Create or change a game, and show what differs, what newcomers get and what they can take."""
-    from prudent.cli.outlook import print_outlook, warning
-    from prudent.lab.outlook import outlook
-
     edit = read_game(file)
     with connect(url) as client:
         before = None
@@ -95,14 +94,12 @@ def apply(
         print(warning(ahead), file=sys.stderr if as_json else sys.stdout)
 
 
-def _limit(game: "Game") -> str:
+def _limit(game: Game) -> str:
     return "off" if game.loss_limit == "off" else amount(game.limit)
 
 
-def _kept(edit: "Game", game: "Game") -> list[str]:
+def _kept(edit: Game, game: Game) -> list[str]:
     """The parts of the stored game that a reader of the file would not expect."""
-    from prudent.core.game import Game
-
     usual = Game(payoffs=game.payoffs).applied_to(None)
     left_out = [part for part in Game.model_fields if part not in edit.given]
     return [part for part in left_out if getattr(game, part) != getattr(usual, part)]
@@ -113,21 +110,15 @@ def read_bytes(file: Path) -> bytes:
     return (sys.stdin.buffer.read() if str(file) == "-" else file.read_bytes()).removeprefix(BOM_UTF8)
 
 
-def read_game(file: Path) -> "GameEdit":
-    from pydantic import ValidationError
-
-    from prudent.schemas.requests import GameEdit
-
+def read_game(file: Path) -> GameEdit:
     try:
         return GameEdit.model_validate_json(read_bytes(file))
     except ValidationError as error:
         raise InvalidError("invalid_game", f"{file}: {from_validation(error)}") from None
 
 
-def _guard(edit: "GameEdit", stored: "StoredGame | None") -> int | None:
+def _guard(edit: GameEdit, stored: StoredGame | None) -> int | None:
     """The revision that the game must still be at. A copy of another game or service names none."""
-    from prudent.client.games import changes_nothing
-
     if (
         not stored
         or not edit.revision

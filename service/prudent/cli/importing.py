@@ -3,7 +3,7 @@
 from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -15,9 +15,7 @@ from prudent.cli.reading import notes, open_file, report
 from prudent.errors import AccessError
 from prudent.figures import counted
 from prudent.files.flags import Reading
-
-if TYPE_CHECKING:
-    pass
+lazy from prudent.client import importing, stored_ids
 
 # A batch of late rows can refold long histories.
 TIMEOUT = 300.0
@@ -45,8 +43,6 @@ def import_history(
     reading: Reading,
 ) -> None:
     """Check a history file, then store it. Importing it again adds only what is missing."""
-    from prudent.client import importing, stored_ids
-
     counts, empty = None, []
     with connect(url, timeout=TIMEOUT) as client, open_file(path, client.get_game(game), reading) as file:
         with progress("Comparing ids"):

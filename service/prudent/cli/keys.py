@@ -1,6 +1,6 @@
 """`prudent key create`, `list` and `revoke`."""
 
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import typer
 
@@ -8,9 +8,7 @@ from prudent import DEFAULT_URL
 from prudent.cli.options import Json, Url, connect
 from prudent.cli.output import minute, print_json, print_table
 from prudent.errors import PrudentError
-
-if TYPE_CHECKING:
-    from prudent.client import Client
+lazy from prudent.client import Client
 
 app = typer.Typer(help="Make, list and revoke keys.", no_args_is_help=True)
 
@@ -77,7 +75,7 @@ def _scope(games: list[str] | None) -> str:
     return "all games" if games is None else ", ".join(games)
 
 
-def _is_locked_out(client: "Client") -> bool:
+def _is_locked_out(client: Client) -> bool:
     try:
         next(client.games(), None)
     except PrudentError as error:

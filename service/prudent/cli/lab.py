@@ -4,7 +4,7 @@ import sys
 from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import typer
 
@@ -15,10 +15,11 @@ from prudent.cli.reading import notes, open_file, report
 from prudent.errors import InvalidError
 from prudent.figures import counted
 from prudent.files.flags import Reading
-
-if TYPE_CHECKING:
-    from prudent.core.game import Game
-    from prudent.lab.history import History
+lazy from prudent.client.exporting import load_log
+lazy from prudent.core.game import Game
+lazy from prudent.files.arrays import arrays
+lazy from prudent.files.scratch import open_scratch
+lazy from prudent.lab.history import History
 
 HistoryFile = Annotated[
     Path | None, typer.Argument(help="History, as `import` reads it. Left out: the service's log.")
@@ -43,10 +44,11 @@ _Read = tuple[dict[str, Any], int, dict[str, object]]
 
 
 class Loaded(NamedTuple):
-    game: "Game"
+    # Quoted, because a class reads its annotations at once, which would load these for every command.
+    game: "Game"  # noqa: UP037
     revision: int | None
     """Of a game that came from the service."""
-    history: "History"
+    history: "History"  # noqa: UP037
     observations: int
     """Before any sampling."""
     report: dict[str, object]
@@ -59,12 +61,9 @@ def load(
     url: str,
     name: str,
     reading: Reading,
-    limit: "Callable[[Game], int] | None" = None,
+    limit: Callable[[Game], int] | None = None,
 ) -> Loaded:
     """`limit` says how many observations are enough. What was read is told on standard error."""
-    from prudent.core.game import Game
-    from prudent.lab.history import History
-
     if file is None and reading != Reading():
         raise InvalidError("invalid_flag", "The flags for reading a file need a FILE")
     if game_file:
@@ -85,9 +84,7 @@ def load(
     return Loaded(game, revision, history, rows, read)
 
 
-def _of_file(path: Path, game: "Game", reading: Reading) -> _Read:
-    from prudent.files.arrays import arrays
-
+def _of_file(path: Path, game: Game, reading: Reading) -> _Read:
     with open_file(path, game, reading) as file, progress("Reading"):
         columns = arrays(file.scratch, "in_order", game)
     summary, users = file.summary, len(columns["lengths"])
@@ -95,11 +92,7 @@ def _of_file(path: Path, game: "Game", reading: Reading) -> _Read:
     return columns, summary.rows, asdict(summary)
 
 
-def _of_log(url: str, name: str, game: "Game", sample: int | None) -> _Read:
-    from prudent.client.exporting import load_log
-    from prudent.files.arrays import arrays
-    from prudent.files.scratch import open_scratch
-
+def _of_log(url: str, name: str, game: Game, sample: int | None) -> _Read:
     with connect(url) as client, open_scratch() as scratch, progress("Reading the log"):
         out_of = load_log(scratch, client, name, game, sample)
         columns = arrays(scratch, "log", game)

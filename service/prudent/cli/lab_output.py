@@ -2,15 +2,13 @@
 
 import math
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from prudent.lab import backtest, proof
+lazy from prudent.lab import backtest, proof
 
-    Result = backtest.Result | proof.Result
+type Result = backtest.Result | proof.Result
 
 
-def decimals(rows: "Iterable[Result]") -> int:
+def decimals(rows: Iterable[Result]) -> int:
     """The places that give the largest payoff four digits."""
     largest = max(abs(row.payoff_per_observation) for row in rows)
     return min(12, max(0, 4 - math.ceil(math.log10(largest or 1))))
@@ -20,7 +18,7 @@ def figure(value: float, places: int, sign: str = "") -> str:
     return "n/a" if math.isnan(value) else f"{value:{sign}z,.{places}f}"
 
 
-def gain(row: "Result", places: int) -> str:
+def gain(row: Result, places: int) -> str:
     return (
         "" if row.agent == "game" else f"{figure(row.difference, places, '+')} ± {figure(row.margin, places)}"
     )
@@ -36,7 +34,7 @@ def shares(parts: Mapping[str, float], most: int = 3) -> str:
     return ", ".join(texts[:most]) + (", ..." if texts[most:] else "")
 
 
-def print_thin(rows: "Iterable[Result]") -> None:
+def print_thin(rows: Iterable[Result]) -> None:
     """Name the agents whose estimates rest, for more than a trifle, on offers that were seldom tried."""
     if lines := [f"{row.agent}: {shares(row.thin)}" for row in rows if sum(row.thin.values()) >= 0.01]:
         print("\nThe history is too thin to judge these offers. Explore more:", *lines, sep="\n- ")

@@ -59,7 +59,7 @@ _add("Users", decisions=decisions.list_decisions, user=overrides.app)
 _add("Business", reports.report, events.events, budget=budgets.app, trial=trials.app)
 _add("History", **{"import": importing.import_history, "export": exporting.export_history})
 _add("Upkeep", upkeep.migrate, upkeep.backup, upkeep.copy, upkeep.check, upkeep.prune)
-_add("Lab", experiment.experiment, backtest.backtest, tune.tune)
+_add("Lab", experiment=experiment.run_experiment, backtest=backtest.run_backtest, tune=tune.tune)
 
 
 def main() -> None:

@@ -1,11 +1,10 @@
 """The flags that several commands share, and the client that `--url` stands for."""
 
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
-if TYPE_CHECKING:
-    from prudent.client import Client
+lazy from prudent.client import Client
 
 DEFAULT_GAME = "banking"
 
@@ -26,7 +25,5 @@ DatabaseUrl = Annotated[
 ]
 
 
-def connect(url: str, **options: Any) -> "Client":
-    from prudent.client import Client
-
+def connect(url: str, **options: Any) -> Client:
     return Client(url, **options)

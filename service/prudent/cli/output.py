@@ -6,24 +6,24 @@ from contextlib import contextmanager
 from datetime import datetime
 from typing import Any, BinaryIO
 
+lazy from pydantic_core import to_json
+lazy from rich import box
+lazy from rich.console import Console
+lazy from rich.progress import Progress
+lazy from rich.table import Table
+lazy from rich.text import Text
+
 
 def minute(moment: datetime | None) -> str:
     return f"{moment:%Y-%m-%d %H:%M}" if moment else ""
 
 
 def print_json(value: Any, file: BinaryIO | None = None) -> None:
-    from pydantic_core import to_json
-
     (file or sys.stdout.buffer).write(to_json(value, indent=2, inf_nan_mode="null") + b"\n")
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[str]], *, labels: int = 1) -> None:
     """The first `labels` columns are text and the rest are figures. No cell is read as markup."""
-    from rich import box
-    from rich.console import Console
-    from rich.table import Table
-    from rich.text import Text
-
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for i, title in enumerate(header):
         table.add_column(Text(title), justify="left" if i < labels else "right", overflow="fold")
@@ -38,9 +38,6 @@ def progress(description: str, total: float | None = None) -> Iterator[Callable[
     if not sys.stderr.isatty():
         yield lambda amount: None
         return
-    from rich.console import Console
-    from rich.progress import Progress
-
     with Progress(console=Console(stderr=True), transient=True) as bar:
         task = bar.add_task(description, total=total)
         yield lambda amount: bar.advance(task, amount)

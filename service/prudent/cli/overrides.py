@@ -1,7 +1,7 @@
 """`prudent user block`, `limit`, `clear` and `overrides`."""
 
 from contextlib import suppress
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import typer
 
@@ -11,9 +11,7 @@ from prudent.cli.output import minute, print_json, print_table
 from prudent.cli.terms import Until, end_of, loss_limit_in, offers_in
 from prudent.errors import InvalidError, NotFoundError
 from prudent.figures import amount
-
-if TYPE_CHECKING:
-    from prudent.schemas.replies import Override
+lazy from prudent.schemas.replies import Override
 
 app = typer.Typer(help="Act on one user.", no_args_is_help=True)
 
@@ -104,7 +102,7 @@ def _put(
     return print(f"{user} is now {_terms(stored)}.{replaced}")
 
 
-def _terms(override: "Override") -> str:
+def _terms(override: Override) -> str:
     parts = []
     if override.offers is not None:
         parts.append(f"offered only {', '.join(override.offers)}" if override.offers else "blocked")

@@ -4,7 +4,7 @@ import os
 import sys
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -13,9 +13,7 @@ from prudent.cli.options import AlwaysJson, Json, Url, User, connect
 from prudent.cli.output import print_json
 from prudent.errors import ConflictError
 from prudent.figures import amount
-
-if TYPE_CHECKING:
-    from prudent.schemas.audit import Holding
+lazy from prudent.schemas.audit import Holding
 
 # Rewriting a large SQLite file takes a while, and a retry would start it again.
 PATIENCE_SECONDS = 3600.0
@@ -76,7 +74,7 @@ def erase(
     return print("No retry or import can bring back their rows from before now.")
 
 
-def _at_stake(user: str, held: "Holding") -> list[str]:
+def _at_stake(user: str, held: Holding) -> list[str]:
     lines = []
     if held.balance < 0:
         lines.append(f"In {held.game}, {user} owes {amount(-held.balance)}.")

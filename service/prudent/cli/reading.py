@@ -5,23 +5,18 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from prudent.cli.output import progress
 from prudent.errors import quoted
 from prudent.figures import counted
 from prudent.files.flags import Reading
-
-if TYPE_CHECKING:
-    from prudent.core.game import Game
-    from prudent.files.checked import CheckedFile, Summary
+lazy from prudent.core.game import Game
+lazy from prudent.files.checked import CheckedFile, Summary, check_file
 
 
 @contextmanager
-def open_file(path: Path, game: "Game", reading: Reading) -> Iterator["CheckedFile"]:
+def open_file(path: Path, game: Game, reading: Reading) -> Iterator[CheckedFile]:
     """Check a file, showing progress. The rows that were skipped are listed on standard error at the end."""
-    from prudent.files.checked import check_file
-
     with ExitStack() as stack:
         with progress("Checking"):
             file = stack.enter_context(check_file(path, game, reading, datetime.now(UTC)))
@@ -30,7 +25,7 @@ def open_file(path: Path, game: "Game", reading: Reading) -> Iterator["CheckedFi
             print(f"Skipped {file.unit.lower()} {line}: {fault}", file=sys.stderr)
 
 
-def notes(summary: "Summary") -> dict[str, str | int | None]:
+def notes(summary: Summary) -> dict[str, str | int | None]:
     """What was read and ignored, by label. A number counts rows, and what does not apply is false."""
     read = (name if name == role else f"{quoted(name)} as {role}" for role, name in summary.columns.items())
     other_offers = ", ".join(map(quoted, summary.other_offers))

@@ -1,6 +1,6 @@
 """`prudent report`."""
 
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import typer
 
@@ -9,9 +9,7 @@ from prudent.cli.options import DEFAULT_GAME, GameName, Json, Url, connect
 from prudent.cli.output import print_json, print_table
 from prudent.cli.terms import Since, Until, end_of, moment
 from prudent.figures import rounded
-
-if TYPE_CHECKING:
-    from prudent.schemas.business import ReportRow
+lazy from prudent.schemas.business import ReportRow
 
 # Each sum's heading, and its decimals.
 _COLUMNS = {
@@ -48,7 +46,7 @@ def report(
     return print_table(header, table)
 
 
-def _sums(rows: list["ReportRow"]) -> list[str]:
+def _sums(rows: list[ReportRow]) -> list[str]:
     return [
         rounded(round(sum(getattr(row, name) for row in rows), 9), decimals)
         for name, (_, decimals) in _COLUMNS.items()

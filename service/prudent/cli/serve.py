@@ -4,16 +4,18 @@ import os
 import signal
 import sys
 from contextlib import aclosing
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
+lazy import asyncio
 
 import typer
 
 from prudent.cli.options import DatabaseUrl
 from prudent.cli.output import progress
 from prudent.errors import InvalidError
-
-if TYPE_CHECKING:
-    from prudent.settings import Settings
+lazy from prudent import settings
+lazy from prudent.api import server
+lazy from prudent.console import demo
+lazy from prudent.settings import Settings
 
 
 def serve(
@@ -28,19 +30,11 @@ def serve(
     """Run the service. Each flag but --demo is also a PRUDENT_* variable."""
     if demo and database_url not in (None, os.environ.get("PRUDENT_DATABASE_URL")):
         raise InvalidError("invalid_setting", "--demo makes a database of its own. Leave out --database-url")
-    from prudent import settings
-    from prudent.api import server
-
     configuration = settings.load(host=host, port=port, workers=workers, database_url=database_url)
     (_run_demo if demo else server.run)(configuration)
 
 
-def _run_demo(settings: "Settings") -> None:
-    import asyncio
-
-    from prudent.api import server
-    from prudent.console import demo
-
+def _run_demo(settings: Settings) -> None:
     settings.refuse_open_port()
     # Left alone, these signals would end the process before the database is removed.
     stopped: list[int] = []

@@ -3,7 +3,7 @@
 import os
 from dataclasses import replace
 from secrets import token_hex
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -13,10 +13,10 @@ from prudent.cli.options import Json, Url, connect
 from prudent.cli.output import print_json, print_table, progress
 from prudent.errors import PrudentError
 from prudent.files.flags import Reading
-
-if TYPE_CHECKING:
-    from prudent.simulator.plan import Plan
-    from prudent.simulator.run import Report
+lazy from prudent.lab import pilots, tuning
+lazy from prudent.simulator import run
+lazy from prudent.simulator.plan import OWN_GAME, Plan
+lazy from prudent.simulator.run import Report, find_game
 
 
 def simulate(
@@ -44,8 +44,6 @@ def simulate(
     as_json: Json = False,
 ) -> None:
     """Load-test a running service with simulated users, and check its answers. --pilot copies the game."""
-    from prudent.simulator.plan import Plan
-
     plan = Plan(users, rounds, population, concurrency, seed, game, rate, delay)
     first = None
     if pilot:
@@ -60,27 +58,21 @@ def simulate(
     _insist(report)
 
 
-def _run(plan: "Plan", url: str) -> "Report":
-    from prudent.simulator import run
-
+def _run(plan: Plan, url: str) -> Report:
     playing = f"Playing {plan.users:,} {plan.population} users as {plan.prefix}* in the game {plan.game!r}"
     typer.echo(playing, err=True)
     return run.simulate(plan, url, os.environ.get("PRUDENT_API_KEY", "").strip(), progress)
 
 
-def _insist(report: "Report") -> None:
+def _insist(report: Report) -> None:
     if report.errors or report.mismatches:
         raise PrudentError(
             "failed", f"The run had errors: {report.errors:,}, mismatches: {report.mismatches:,}"
         )
 
 
-def _pilot(plan: "Plan", url: str, users: int) -> tuple["Plan", "Report"]:
+def _pilot(plan: Plan, url: str, users: int) -> tuple[Plan, Report]:
     """Pilot and tune a new copy of the game, as a business would. Returns the plan for serving it."""
-    from prudent.lab import pilots, tuning
-    from prudent.simulator.plan import OWN_GAME
-    from prudent.simulator.run import find_game
-
     name = f"{OWN_GAME}-{token_hex(4)}"
     trying = replace(plan, game=name, users=users, seed=plan.seed + pilots.STREAM, prefix=f"{plan.prefix}p")
     with connect(url) as client:
@@ -100,7 +92,7 @@ def _pilot(plan: "Plan", url: str, users: int) -> tuple["Plan", "Report"]:
     return replace(plan, game=name), report
 
 
-def _print(report: "Report") -> None:
+def _print(report: Report) -> None:
     rate = report.requests_per_second
     print(f"\n{report.requests:,} requests in {report.seconds:.1f} s: {rate:,.0f} a second\n")
     print_table(

@@ -1,15 +1,14 @@
 """The flags that say what an offer is about, and their values as the client takes them."""
 
 from datetime import UTC, date, datetime, timedelta
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import typer
 
 from prudent.errors import InvalidError, quoted
-
-if TYPE_CHECKING:
-    from prudent.core.features import Values
-    from prudent.core.game import Game
+lazy from prudent.core import features
+lazy from prudent.core.features import Values
+lazy from prudent.core.game import Game, Names
 
 Offers = Annotated[
     list[str] | None, typer.Option(help="Choose among these only. Repeat the flag, or use commas.")
@@ -24,18 +23,14 @@ Since = Annotated[str | None, typer.Option(help=f"From then on. {TIME}")]
 Until = Annotated[str | None, typer.Option(help=f"Up to then, and through the whole of a date. {TIME}")]
 
 
-def offers_in(game: "Game", flags: list[str] | None) -> list[str] | None:
-    from prudent.core.game import Names
-
+def offers_in(game: Game, flags: list[str] | None) -> list[str] | None:
     known = Names("offer", game.offers)  # a name may hold a comma too
     return [
         name for text in flags or () for name in (text.split(",") if known.find(text) is None else [text])
     ] or None
 
 
-def features_in(game: "Game", flags: list[str] | None) -> "Values | None":
-    from prudent.core import features
-
+def features_in(game: Game, flags: list[str] | None) -> Values | None:
     sent: dict[str, str] = {}
     for text in flags or ():
         # A name may hold an equals sign too.

@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
@@ -14,10 +14,8 @@ from prudent.cli.output import minute, print_json, print_table
 from prudent.cli.terms import loss_limit_in
 from prudent.errors import ConflictError, InvalidError
 from prudent.figures import rounded
-
-if TYPE_CHECKING:
-    from prudent.core.game import Game
-    from prudent.schemas.business import TrialResult
+lazy from prudent.core.game import Game
+lazy from prudent.schemas.business import TrialResult
 
 app = typer.Typer(help="Try another model or loss limit on a share of the users.", no_args_is_help=True)
 
@@ -125,13 +123,13 @@ def _read_model(file: Path) -> Any:
     return found
 
 
-def _print_terms(game: "Game") -> None:
+def _print_terms(game: Game) -> None:
     print_changes(game, game.trial_arm())
     if not differences(game, game.trial_arm()):
         print("  Both arms have the same model and loss limit.")
 
 
-def _print_result(result: "TrialResult") -> None:
+def _print_result(result: TrialResult) -> None:
     rows = [
         [name, f"{arm.users:,}", *map(rounded, (arm.payoff, arm.payoff_per_user, arm.exposure))]
         for name, arm in (("control", result.control), ("trial", result.trial))

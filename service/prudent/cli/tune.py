@@ -3,7 +3,7 @@
 import os
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
@@ -16,11 +16,14 @@ from prudent.cli.output import print_json, print_table, progress
 from prudent.errors import InvalidError, quoted
 from prudent.figures import amount, refills
 from prudent.files.flags import Reading
-
-if TYPE_CHECKING:
-    from prudent.core.game import Game
-    from prudent.lab.history import History
-    from prudent.lab.tuning import Tuning
+lazy from prudent.core.game import Game, Names, Trial
+lazy from prudent.core.limits import Limits
+lazy from prudent.core.models.inputs import wording
+lazy from prudent.core.scorer import Scorer
+lazy from prudent.lab import assumptions, candidates, tuning
+lazy from prudent.lab.history import History
+lazy from prudent.lab.leaks import giveaways
+lazy from prudent.lab.tuning import Tuning
 
 INPUTS_SHOWN = 10
 
@@ -57,9 +60,6 @@ def tune(
     """Find the model that earns most on a history, judged on users that it was not fitted to."""
     # The fits already run side by side, and threads inside each would only compete. Read when NumPy loads.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    from prudent.core.game import Trial
-    from prudent.lab import assumptions, candidates, tuning
-
     if apply and game_file:
         raise InvalidError(
             "invalid_flag",
@@ -114,11 +114,8 @@ def tune(
         print(f"Nothing was changed. Add --out FILE to write the game{others}")
 
 
-def _vetted(game: "Game", history: "History", ignored: list[str], trusted: list[str]) -> "History":
+def _vetted(game: Game, history: History, ignored: list[str], trusted: list[str]) -> History:
     """Without the ignored features. Stops at one that looks as if it was recorded after the response."""
-    from prudent.core.game import Names
-    from prudent.lab.leaks import giveaways
-
     names = Names("feature", game.features or ())
     ignored, trusted = ([names.names[names.index(name)] for name in given] for given in (ignored, trusted))
     kept = {name: column for name, column in history.features.items() if name not in ignored}
@@ -135,7 +132,7 @@ def _vetted(game: "Game", history: "History", ignored: list[str], trusted: list[
     return replace(history, features=kept)
 
 
-def _print_contest(found: "Tuning", size: int) -> None:
+def _print_contest(found: Tuning, size: int) -> None:
     places = decimals(found.results)
     sample = f", sampled from {size:,}" if found.observations + found.too_recent < size else ""
     print(f"{found.observations:,} observations of {found.users:,} users{sample}.")
@@ -161,11 +158,7 @@ def _print_contest(found: "Tuning", size: int) -> None:
     print_thin(found.results)
 
 
-def _print_winner(before: "Game", found: "Tuning") -> None:
-    from prudent.core.limits import Limits
-    from prudent.core.models.inputs import wording
-    from prudent.core.scorer import Scorer
-
+def _print_winner(before: Game, found: Tuning) -> None:
     if latest := found.latest:
         gained = f"{latest.difference:.3g} ± {latest.margin:.2g}"
         print(f"Fitted to the offers before {latest.since:%Y-%m-%d}, it gains {gained} on those since.")

@@ -2,20 +2,26 @@
 
 from collections.abc import Awaitable, Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, TypeVar
+from typing import Annotated
+lazy import asyncio
 
 import typer
 
 from prudent.cli.options import DatabaseUrl, Json
 from prudent.cli.output import print_json, print_table, progress
 from prudent.errors import InvalidError, PrudentError
-
-if TYPE_CHECKING:
-    from prudent.scoring.service import Service
-    from prudent.settings import Settings
-    from prudent.store.backends.database import Backend
-
-T = TypeVar("T")
+lazy from prudent import settings
+lazy from prudent.api import logs
+lazy from prudent.pace import calm_collector
+lazy from prudent.scoring.jobs.check import check as check_profiles
+lazy from prudent.scoring.jobs.copy import copy as copy_everything
+lazy from prudent.scoring.jobs.prune import prune as prune_users
+lazy from prudent.scoring.service import Service
+lazy from prudent.settings import Settings
+lazy from prudent.store import schema
+lazy from prudent.store.backends.database import Backend, Database, backend_for
+lazy from prudent.store.backends.sqlite import SQLite
+lazy from prudent.store.schema import require_current
 
 # Upkeep can afford to wait for a busy service.
 PATIENCE_SECONDS = 60.0
@@ -27,8 +33,6 @@ def migrate(
     as_json: Json = False,
 ) -> None:
     """Create or upgrade the schema. `serve` does this too."""
-    from prudent.store import schema
-
     _, backend = _open(database_url)
     version = schema.migrate(backend, citus=citus)
     if as_json:
@@ -43,8 +47,6 @@ def backup(
     as_json: Json = False,
 ) -> None:
     """Copy one moment of a live SQLite database."""
-    from prudent.store.backends.sqlite import SQLite
-
     _, backend = _open(database_url)
     if not isinstance(backend, SQLite):
         raise InvalidError("invalid_setting", "This backs up SQLite. For PostgreSQL, use pg_dump")
@@ -61,13 +63,6 @@ def copy(
     as_json: Json = False,
 ) -> None:
     """Copy one moment of a whole database, either way between SQLite and PostgreSQL, and verify it."""
-    import asyncio
-
-    from prudent.api import logs
-    from prudent.scoring.jobs import copy
-    from prudent.store import schema
-    from prudent.store.backends.database import Database
-
     (settings, source), (_, target) = _open(source_url), _open(target_url)
     logs.configure(settings.log_format)
     schema.require_current(source)
@@ -75,7 +70,7 @@ def copy(
 
     async def run() -> dict[str, int]:
         async with Database(source) as reading, Database(target) as writing:
-            return await copy.copy(reading, writing, lambda rows: progress("Copying", rows))
+            return await copy_everything(reading, writing, lambda rows: progress("Copying", rows))
 
     counts = asyncio.run(run())
     if as_json:
@@ -89,10 +84,8 @@ def copy(
 
 def check(database_url: DatabaseUrl = None, as_json: Json = False) -> None:
     """Fold the log again, and report each profile that differs from it."""
-    from prudent.scoring.jobs.check import check
-
     with progress("Checking profiles") as advance:
-        report = _with_service(database_url, lambda service: check(service, advance))
+        report = _with_service(database_url, lambda service: check_profiles(service, advance))
     if as_json:
         print_json(report)
     else:
@@ -124,12 +117,10 @@ def prune(
     as_json: Json = False,
 ) -> None:
     """Erase inactive users, then vacuum, which also clears what earlier erasures left on disk."""
-    from prudent.scoring.jobs.prune import prune
-
     with progress("Pruning") as advance:
         erased = _with_service(
             database_url,
-            lambda service: prune(
+            lambda service: prune_users(
                 service, game, inactive_days, advance, debtors=include_negative, dry_run=dry_run
             ),
         )
@@ -140,22 +131,12 @@ def prune(
         print_table(["Game", "Users to erase" if dry_run else "Users erased"], rows)
 
 
-def _open(database_url: str | None) -> tuple["Settings", "Backend"]:
-    from prudent import settings
-    from prudent.store.backends.database import backend_for
-
+def _open(database_url: str | None) -> tuple[Settings, Backend]:
     loaded = settings.load(database_url=database_url, database_timeout=PATIENCE_SECONDS)
     return loaded, backend_for(loaded.database_url, loaded.database_timeout)
 
 
-def _with_service(database_url: str | None, work: Callable[["Service"], Awaitable[T]]) -> T:
-    import asyncio
-
-    from prudent.api import logs
-    from prudent.pace import calm_collector
-    from prudent.scoring.service import Service
-    from prudent.store.schema import require_current
-
+def _with_service[T](database_url: str | None, work: Callable[[Service], Awaitable[T]]) -> T:
     settings, backend = _open(database_url)
     logs.configure(settings.log_format)
     require_current(backend)

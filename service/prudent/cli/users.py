@@ -1,6 +1,6 @@
 """`prudent observe` and `prudent recommend`."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -10,10 +10,9 @@ from prudent.cli.output import print_json, print_table
 from prudent.cli.terms import TIME, Features, Offers, Stake, features_in, moment, offers_in
 from prudent.errors import InvalidError
 from prudent.figures import amount
-
-if TYPE_CHECKING:
-    from prudent.core.game import Game
-    from prudent.schemas.replies import Decision, Observation, Recommendation
+lazy from prudent.core.game import Game
+lazy from prudent.explain import explain, reason
+lazy from prudent.schemas.replies import Decision, Observation, Recommendation
 
 Response = Annotated[str, typer.Argument(metavar="RESPONSE", help="One of the game's responses.")]
 Payoff = Annotated[float | None, typer.Option(help="What it really earned. Default: the table's value.")]
@@ -91,17 +90,15 @@ def recommend(
     return print_recommendation(given, rules)
 
 
-def print_observation(row: "Observation") -> None:
+def print_observation(row: Observation) -> None:
     offer = f" on {row.offer}," if row.offer else ""
     booked = "no payoff" if row.payoff is None else f"a payoff of {amount(row.payoff)}"
     print(f"Observation {row.id}{' (void)' * row.void}: {row.response}{offer} with {booked}.\n")
 
 
 def print_recommendation(
-    r: "Recommendation", game: "Game", title: str = "Offer", decision: "Decision | None" = None
+    r: Recommendation, game: Game, title: str = "Offer", decision: Decision | None = None
 ) -> None:
-    from prudent.explain import explain, reason
-
     print(f"{title} for {r.user_id}: {r.offer or '(none)'}\n{explain(r, game, decision=decision)}\n")
     if r.reasons:
         chance = r.forecast.get(game.hostile, 0)

@@ -8,7 +8,7 @@ from functools import wraps
 from importlib.util import find_spec
 from inspect import signature
 from time import sleep
-from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, Self, TypeVar, get_args, overload
+from typing import TYPE_CHECKING, Any, Concatenate, Self, get_args, overload
 
 import httpx
 
@@ -17,16 +17,12 @@ from prudent.client.protocol import Call, Outcome, Plan, next_call, perform
 from prudent.errors import InvalidError
 from prudent.schemas.replies import Page
 
-P = ParamSpec("P")
-T = TypeVar("T")
-Http = TypeVar("Http", httpx.Client, httpx.AsyncClient)
-
 # httpcore tries to import this four times a request, and each search in vain takes about 50 microseconds.
 if not find_spec("sniffio"):
     sys.modules["sniffio"] = None  # type: ignore[assignment]
 
 
-class Connection(Generic[Http]):
+class Connection[Http: (httpx.Client, httpx.AsyncClient)]:
     """What both drivers are made with."""
 
     _open: type[Http]
@@ -64,14 +60,14 @@ class Connection(Generic[Http]):
                 f"The proxy in ALL_PROXY, HTTPS_PROXY or HTTP_PROXY cannot be used. {cure}, or unset it",
             ) from error
 
-    def _plan(self, call: Call[T]) -> Plan[T]:
+    def _plan[T](self, call: Call[T]) -> Plan[T]:
         return perform(call, self._http, self._retries)
 
 
 class Blocking(Connection[httpx.Client]):
     _open = httpx.Client
 
-    def _run(self, call: Call[T]) -> T:
+    def _run[T](self, call: Call[T]) -> T:
         plan = self._plan(call)
         outcome: Outcome = None
         while True:
@@ -86,7 +82,7 @@ class Blocking(Connection[httpx.Client]):
             except StopIteration as done:
                 return done.value  # type: ignore[no-any-return]
 
-    def _list(self, call: Call[Page[T]] | None) -> Iterator[T]:
+    def _list[T](self, call: Call[Page[T]] | None) -> Iterator[T]:
         while call:
             page = self._run(call)
             yield from page.items
@@ -105,7 +101,7 @@ class Blocking(Connection[httpx.Client]):
 class Awaiting(Connection[httpx.AsyncClient]):
     _open = httpx.AsyncClient
 
-    async def _run(self, call: Call[T]) -> T:
+    async def _run[T](self, call: Call[T]) -> T:
         plan = self._plan(call)
         outcome: Outcome = None
         while True:
@@ -120,7 +116,7 @@ class Awaiting(Connection[httpx.AsyncClient]):
             except StopIteration as done:
                 return done.value  # type: ignore[no-any-return]
 
-    async def _list(self, call: Call[Page[T]] | None) -> AsyncIterator[T]:
+    async def _list[T](self, call: Call[Page[T]] | None) -> AsyncIterator[T]:
         while call:
             page = await self._run(call)
             for item in page.items:
@@ -139,14 +135,14 @@ class Awaiting(Connection[httpx.AsyncClient]):
 
 if TYPE_CHECKING:
 
-    class _Single(Generic[P, T]):
+    class _Single[**P, T]:
         @overload
         def __get__(self, client: Blocking, owner: Any) -> Callable[P, T]: ...
         @overload
         def __get__(self, client: Awaiting, owner: Any) -> Callable[P, Coroutine[Any, Any, T]]: ...
         def __get__(self, client: Any, owner: Any) -> Any: ...
 
-    class _Paged(Generic[P, T]):
+    class _Paged[**P, T]:
         @overload
         def __get__(self, client: Blocking, owner: Any) -> Callable[P, Iterator[T]]: ...
         @overload
@@ -154,12 +150,12 @@ if TYPE_CHECKING:
         def __get__(self, client: Any, owner: Any) -> Any: ...
 
 
-def single(method: Callable[Concatenate[Any, P], Call[T]]) -> "_Single[P, T]":
+def single[**P, T](method: Callable[Concatenate[Any, P], Call[T]]) -> _Single[P, T]:
     """Make a method that describes a call return its reply, or an awaitable of it."""
     return _driven(method, "_run")  # type: ignore[no-any-return]
 
 
-def paged(method: Callable[Concatenate[Any, P], Call[Page[T]]]) -> "_Paged[P, T]":
+def paged[**P, T](method: Callable[Concatenate[Any, P], Call[Page[T]]]) -> _Paged[P, T]:
     """Make a method that describes a list's first page return an iterator over every item."""
     return _driven(method, "_list")  # type: ignore[no-any-return]
 

@@ -4,7 +4,7 @@ import random
 from collections.abc import Callable, Generator, Mapping
 from dataclasses import dataclass, field
 from functools import cache
-from typing import Any, Generic, TypeVar, cast
+from typing import Any, cast
 
 import httpx
 from pydantic import TypeAdapter, ValidationError
@@ -21,8 +21,6 @@ from prudent.errors import (
 from prudent.schemas.replies import Page, Problem
 from prudent.schemas.values import MAX_BODY_BYTES
 
-T = TypeVar("T")
-
 FIRST_WAIT = 0.2
 LONGEST_WAIT = 30.0
 
@@ -38,11 +36,11 @@ _adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 
 # A plan yields a request to send or seconds to wait, and is sent back what came of its last request.
 Outcome = httpx.Response | httpx.RequestError | None
-Plan = Generator[httpx.Request | float, Outcome, T]
+type Plan[T] = Generator[httpx.Request | float, Outcome, T]
 
 
 @dataclass
-class Call(Generic[T]):
+class Call[T]:
     """One request, which must be safe to send twice. Values of None are left out."""
 
     method: str
@@ -51,11 +49,11 @@ class Call(Generic[T]):
     query: Mapping[str, Any] = field(default_factory=dict)
     body: Mapping[str, Any] | bytes | None = None  # bytes are JSON already, and so is a reply of that type
     headers: Mapping[str, str] = field(default_factory=dict)
-    recover: "Callable[[PrudentError], Plan[T] | T] | None" = None
+    recover: Callable[[PrudentError], Plan[T] | T] | None = None
     """Decides on a refusal that an earlier attempt, whose reply was lost, may have caused."""
 
 
-def perform(call: Call[T], http: httpx.Client | httpx.AsyncClient, retries: int) -> Plan[T]:
+def perform[T](call: Call[T], http: httpx.Client | httpx.AsyncClient, retries: int) -> Plan[T]:
     request = _build(call, http)
     maybe_done = False
     attempt = 0
@@ -78,7 +76,7 @@ def perform(call: Call[T], http: httpx.Client | httpx.AsyncClient, retries: int)
         yield wait
 
 
-def next_call(call: Call[Page[T]], page: Page[T]) -> Call[Page[T]] | None:
+def next_call[T](call: Call[Page[T]], page: Page[T]) -> Call[Page[T]] | None:
     if page.next_cursor is None:
         return None
     return Call(call.method, call.path, call.reply, {**call.query, "cursor": page.next_cursor})
@@ -113,7 +111,7 @@ def _wait(attempt: int, outcome: Outcome) -> float | None:
     return least + backoff if least <= LONGEST_WAIT else None
 
 
-def _read(reply: type[T], response: httpx.Response) -> T:
+def _read[T](reply: type[T], response: httpx.Response) -> T:
     if reply is bytes:
         return cast(T, response.content)
     try:

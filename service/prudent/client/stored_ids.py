@@ -5,7 +5,6 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain, islice
-from typing import TypeVar
 
 from pydantic import TypeAdapter
 
@@ -15,8 +14,6 @@ from prudent.files.checked import CheckedFile
 from prudent.files.scratch import unreadable
 from prudent.schemas.repeats import awaits_outcome, repeat_conflict, settlement_conflict
 from prudent.schemas.replies import Observation
-
-T = TypeVar("T")
 
 # Asking for one user's history takes about as long as this many rows of the whole log.
 ROWS_PER_REQUEST = 100
@@ -97,7 +94,7 @@ def _without_context(row: Observation) -> Observation:
     return replace(row, stake=1.0, offered_at=row.observed_at, probability=None, features=None)
 
 
-def _stored(
+def _stored[T](
     file: CheckedFile, users: str, of_all: Callable[..., Iterator[T]], of_user: Callable[[str], Iterator[T]]
 ) -> Iterator[T]:
     """At least what is stored of the file's users: the whole list, unless asking user by user is cheaper."""

@@ -1,13 +1,10 @@
 """Lists that are read a page at a time."""
 
 from dataclasses import dataclass
-from typing import Generic, TypeVar
-
-T = TypeVar("T")
 
 
 @dataclass
-class Paged(Generic[T]):
+class Paged[T]:
     items: list[T]
     number: int  # from 1
     has_more: bool
@@ -15,7 +12,7 @@ class Paged(Generic[T]):
     last: int | None = None
 
     @classmethod
-    def of_total(cls, total: int, size: int, number: int) -> "Paged[T]":
+    def of_total(cls, total: int, size: int, number: int) -> Paged[T]:
         """Empty, for the caller to fill. A number past the end means the last page.
 
         >>> Paged.of_total(41, 20, 9)

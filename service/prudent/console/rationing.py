@@ -7,7 +7,7 @@ import asyncio
 import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from prudent.errors import UnavailableError
 from prudent.scoring.engine.catalog import SYSTEM, Caller
@@ -17,8 +17,7 @@ from prudent.scoring.service import Service
 from prudent.store import game_scans
 from prudent.store.backends.session import Session
 
-T = TypeVar("T")
-Scan = Callable[[Session, LiveGame, Folds], Awaitable[T]]
+type Scan[T] = Callable[[Session, LiveGame, Folds], Awaitable[T]]
 
 # A read of up to this many users, or rows of one user, is brief. Its result is never kept.
 BRIEF = 5000
@@ -29,7 +28,7 @@ TOO_OLD_SECONDS = 600
 WAIT_SECONDS = 30
 
 
-class Aged(NamedTuple, Generic[T]):
+class Aged[T](NamedTuple):
     value: T
     seconds: float = 0.0
 
@@ -55,7 +54,7 @@ class Rations:
         games.confirm(caller)
         return [games[name] for name in sorted(games) if caller.sees(name)]
 
-    async def read(
+    async def read[T](
         self,
         caller: Caller,
         name: str,
@@ -85,7 +84,7 @@ class Rations:
             caller, game.name, lambda session, _: game_scans.exceeds(session, game.id, BRIEF // game.weight)
         )
 
-    async def scan(self, caller: Caller, game: LiveGame, scan: Scan[T]) -> Aged[T]:
+    async def scan[T](self, caller: Caller, game: LiveGame, scan: Scan[T]) -> Aged[T]:
         """A read of all of a game's users, or for a large game a recent one."""
         if not await self.is_large(caller, game):
             return Aged(await self.read(caller, game.name, scan, self.service.folds))

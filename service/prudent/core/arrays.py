@@ -1,13 +1,14 @@
 """Inlining, for compiled code that hands out parts of an array."""
 
-from typing import cast
+from collections.abc import Callable
+from typing import Any, cast
 
 import numba
 
-from prudent.core.jit import F, Floats
+from prudent.core.jit import Floats
 
 
-def inline(function: F) -> F:
+def inline[F: Callable[..., Any]](function: F) -> F:
     """Write a function into each of its compiled callers.
 
     Unlike a `step` it can return part of an array. It also compiles faster near the top of a deep chain

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import reduce
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from msgspec import Struct
@@ -11,10 +11,8 @@ from msgspec.structs import astuple
 from prudent.core import money
 from prudent.core.features import Values
 from prudent.core.fields import NEVER
-
-if TYPE_CHECKING:
-    from prudent.core.jit import Floats
-    from prudent.core.scorer import Scorer
+lazy from prudent.core.jit import Floats
+lazy from prudent.core.scorer import Scorer
 
 
 class Evidence(Struct, frozen=True, gc=False):
@@ -61,13 +59,13 @@ class Tally(Protocol):
     last_observed_at: int
 
 
-def reset(scorer: "Scorer", tally: Tally) -> None:
+def reset(scorer: Scorer, tally: Tally) -> None:
     """Make it the fold of no evidence."""
     tally.state = scorer.newcomer_bytes
     tally.observations, tally.balance, tally.last_observed_at = 0, 0.0, NEVER
 
 
-def add(scorer: "Scorer", tally: Tally, outcome: Evidence, situation: Situation | None = None) -> float:
+def add(scorer: Scorer, tally: Tally, outcome: Evidence, situation: Situation | None = None) -> float:
     """Learn a response, and add its payoff. Returns the chance that the hostile one had in that situation."""
     tally.state, chance = scorer.after(tally.state, outcome, situation)
     tally.balance, tally.last_observed_at = money.add(tally.balance, outcome.payoff), outcome.observed_at
@@ -75,18 +73,18 @@ def add(scorer: "Scorer", tally: Tally, outcome: Evidence, situation: Situation 
     return chance
 
 
-def fold(scorer: "Scorer", tally: Tally, evidence: Sequence[Evidence]) -> None:
+def fold(scorer: Scorer, tally: Tally, evidence: Sequence[Evidence]) -> None:
     """The same for each outcome, oldest first."""
     if evidence:
         fold_each(scorer, [tally], [len(evidence)], columns(evidence))
 
 
 def fold_each(
-    scorer: "Scorer",
+    scorer: Scorer,
     tallies: Sequence[Tally],
     lengths: Sequence[int],
     rows: Columns,
-    chances: "Floats | None" = None,
+    chances: Floats | None = None,
 ) -> list[float]:
     """The same for many users in one compiled call. Each has at least one row. Returns their confidences.
 

@@ -196,7 +196,7 @@ class Game(Definition):
             if budget.by is not None and budget.by not in (self.features or ()):
                 raise ValueError(f"budgets.{name} is by {quoted(budget.by)}, which is not in features")
 
-    def bare(self, **changes: Any) -> "Game":
+    def bare(self, **changes: Any) -> Game:
         """The definition alone, checked, without what a stored game or an edit adds to it."""
         parts = {part: getattr(self, part) for part in Game.model_fields} | changes
         try:
@@ -206,7 +206,7 @@ class Game(Definition):
         refusal.field = refusal.field or re.split(r"\W", refusal.detail)[0]
         raise refusal
 
-    def applied_to(self, stored: "Game | None") -> "Game":
+    def applied_to(self, stored: Game | None) -> Game:
         """The game that results from storing this one: what it leaves out is kept.
 
         >>> edit = Game(payoffs=BANKING_PAYOFFS, loss_limit=50)
@@ -224,7 +224,7 @@ class Game(Definition):
                 error.detail += f". The change leaves out {error.field}, so the stored one is kept"
             raise
 
-    def trial_arm(self) -> "Game":
+    def trial_arm(self) -> Game:
         """The game as the users in its trial play it."""
         changes = {part: value for part, value in self.trial or () if part != "share" and value is not None}
         return self.model_copy(update=changes)

@@ -11,7 +11,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 import numpy as np
@@ -22,7 +22,6 @@ Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
 Flags = NDArray[np.bool_]
 
-F = TypeVar("F", bound=Callable[..., Any])
 
 # Numba's internals have no types.
 _config: Any = numba.config
@@ -56,7 +55,7 @@ def _folder(room: str) -> Path | None:
 
 class _Locator(_caching.InTreeCacheLocator):  # type: ignore[misc]
     @classmethod
-    def from_function(cls, function: Any, file: str) -> "_Locator":
+    def from_function(cls, function: Any, file: str) -> _Locator:
         locator = cls(function, file)
         locator._cache_path = str(_folder_of(function))
         return locator
@@ -83,19 +82,19 @@ def _folder_of(function: Callable[..., Any]) -> Path | None:
     return folder and folder.joinpath(*path)
 
 
-def _compile(function: F, **options: Any) -> F:
+def _compile[F: Callable[..., Any]](function: F, **options: Any) -> F:
     compiled: Any = numba.njit(error_model="numpy", **options)(function)
     if _folder_of(function):
         compiled._cache = _Cache(function)
     return cast(F, compiled)
 
 
-def step(function: F) -> F:
+def step[F: Callable[..., Any]](function: F) -> F:
     """Compile a formula. It cannot allocate, which spares it the counting of references to its arrays."""
     return _compile(function, _nrt=False, forceinline=True)
 
 
-def loop(function: F) -> F:
+def loop[F: Callable[..., Any]](function: F) -> F:
     """Compile a loop over many observations. Other threads run meanwhile."""
     return _compile(function, nogil=True)
 

@@ -92,7 +92,7 @@ class Scorer:
         self._state_bytes = self._state.data.cast("B")
         self.newcomer_bytes = self.newcomer.tobytes()
 
-    def folds_like(self, other: "Scorer") -> bool:
+    def folds_like(self, other: Scorer) -> bool:
         """Whether a state that `other` folded is also this scorer's."""
         return self._shaping == other._shaping
 
@@ -224,7 +224,7 @@ class Scorer:
     def _apply_rule(
         self, state: State, limits: Amounts, situation: Situation | None, terms: Terms | None, luck: float
     ) -> tuple[int, float, bool, float, int, bool]:
-        (self._state_bytes if type(state) is bytes else self._state)[:] = state  # type: ignore[assignment]
+        (self._state_bytes if type(state) is bytes else self._state)[:] = state
         stake, worst, allowed = terms or self._usual
         balance, exposure, loss_limit, budget = limits
         now, open_decisions, last_decided_at, features = situation or _UNKNOWN

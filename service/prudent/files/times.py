@@ -82,7 +82,7 @@ class Times:
             return ((moment.astimezone(UTC) - EPOCH) // MICROSECOND,)
         except LookupError:
             raise ValueError("The day of {} does not exist") from None
-        except (ValueError, OverflowError):
+        except ValueError, OverflowError:
             if self._format:
                 raise ValueError(f"The time {{}} does not fit --date-format {self._format}") from None
             raise ValueError(
@@ -178,5 +178,5 @@ def _zone(name: str) -> tzinfo | None:
         if name.startswith(("+", "-")):
             return time.fromisoformat("00:00" + name).tzinfo
         return UTC if name.upper() == "UTC" else ZoneInfo(name)
-    except (ValueError, LookupError, OSError):
+    except ValueError, LookupError, OSError:
         raise unreadable(f"--timezone: {quoted(name)} is not a name like Europe/Berlin, or +01:00") from None

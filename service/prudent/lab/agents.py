@@ -4,6 +4,7 @@ from enum import IntEnum
 from typing import NamedTuple
 
 import numpy as np
+lazy from scipy.optimize import linprog
 
 from prudent.core.jit import Floats, step
 from prudent.core.layout import CONFIDENCE, PROFILE, SCORE
@@ -45,8 +46,6 @@ def maxmin(payoffs: Floats) -> Floats:
     >>> maxmin(np.array([[3.0, -1.0], [-1.0, 1.0]])).round(3).tolist()
     [0.333, 0.667]
     """
-    from scipy.optimize import linprog
-
     offers, responses = payoffs.shape
     # The unknowns are each offer's share, then the value that no response can push the mix below.
     solution = linprog(

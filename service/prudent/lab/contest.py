@@ -33,7 +33,7 @@ class Score(NamedTuple):
     """Each user's log loss."""
 
     @classmethod
-    def join(cls, parts: Sequence["Score"]) -> "Score":
+    def join(cls, parts: Sequence[Score]) -> Score:
         earnings, capped, bits = zip(*parts, strict=True)
         return cls(Earnings.join(earnings), Earnings.join(capped), np.concatenate(bits))
 

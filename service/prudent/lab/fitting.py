@@ -27,7 +27,7 @@ class _Examples(NamedTuple):
     targets: Integers
     weights: Floats
 
-    def where(self, chosen: Flags) -> "_Examples":
+    def where(self, chosen: Flags) -> _Examples:
         return _Examples(self.history.where(chosen), self.targets[chosen], self.weights[chosen])
 
 

@@ -95,25 +95,25 @@ class History:
         """Each user's sum of a value that every observation has."""
         return np.add.reduceat(values, self.starts, dtype=np.float64)
 
-    def select(self, users: Integers, longest: int = sys.maxsize) -> "History":
+    def select(self, users: Integers, longest: int = sys.maxsize) -> History:
         """These users, in this order, with at most their first `longest` observations."""
         lengths = self.lengths[users].clip(max=longest)
         shifts = self.starts[users] - (np.cumsum(lengths) - lengths)
         return self._take(np.arange(lengths.sum()) + shifts.repeat(lengths), lengths)
 
-    def where(self, chosen: Flags) -> "History":
+    def where(self, chosen: Flags) -> History:
         """These observations, and the users that have any of them."""
         lengths = np.bincount(self.owners[chosen])
         return self._take(chosen, lengths[lengths > 0])
 
-    def pieces(self, observations: int) -> Iterator["History"]:
+    def pieces(self, observations: int) -> Iterator[History]:
         """Whole users in order, about this many observations at a time."""
         starts = np.append(self.starts, self.observations)
         firsts = np.unique(starts[:-1] // observations, return_index=True)[1].tolist()
         for first, end in zip(firsts, [*firsts[1:], self.users], strict=True):
             yield self._take(slice(starts[first], starts[end]), self.lengths[first:end])
 
-    def sample(self, observations: int) -> "History":
+    def sample(self, observations: int) -> History:
         """Users in a shuffled order, up to this many observations. Long histories are cut to fit 200."""
         users = np.random.default_rng(0).permutation(self.users)
         if self.observations <= observations:
@@ -121,7 +121,7 @@ class History:
         longest = observations // min(self.users, FEWEST_SAMPLED)
         return self.select(users[self.lengths[users].clip(max=longest).cumsum() <= observations], longest)
 
-    def _take(self, rows: Integers | Flags | slice, lengths: Integers) -> "History":
+    def _take(self, rows: Integers | Flags | slice, lengths: Integers) -> History:
         columns = {name: column[rows] for name in OPTIONAL if (column := getattr(self, name)) is not None}
         features = {name: column[rows] for name, column in self.features.items()}
         return replace(self, responses=self.responses[rows], lengths=lengths, features=features, **columns)

@@ -26,7 +26,7 @@ class Earnings(NamedTuple):
     and how far its payoff lies above its worst case."""
 
     @classmethod
-    def join(cls, parts: Iterable["Earnings"]) -> "Earnings":
+    def join(cls, parts: Iterable[Earnings]) -> Earnings:
         payoffs, masses, supports = zip(*parts, strict=True)
         return cls(np.concatenate(payoffs), np.concatenate(masses), np.sum(supports, axis=0))
 
@@ -34,7 +34,7 @@ class Earnings(NamedTuple):
     def mean(self) -> float:
         return float(self.payoff.sum() / self.mass.sum())
 
-    def over(self, other: "Earnings", level: float = 0.95) -> tuple[float, float]:
+    def over(self, other: Earnings, level: float = 0.95) -> tuple[float, float]:
         """The gain per observation, and its margin."""
         return per_observation(self.payoff - other.payoff, self.mass, level)
 

@@ -49,7 +49,7 @@ class Users:
     lures: Mapping[str | None, int] = field(default_factory=lambda: {"safe": 0, "risky": 2})
     """0 for an offer that cannot lose, 2 for the riskiest, and 1 for any other."""
 
-    def facing(self, payoffs: Mapping[str, Mapping[str, float]]) -> "Users":
+    def facing(self, payoffs: Mapping[str, Mapping[str, float]]) -> Users:
         """The same users at another table than the banking game's."""
         worst = {offer: min(row.values()) for offer, row in payoffs.items()}
         lures: dict[str | None, int] = {None: 0}

@@ -3,15 +3,12 @@
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
-from typing import Any, TypeVar
+from typing import Any
 
 import numba
 
-Job = TypeVar("Job")
-Answer = TypeVar("Answer")
 
-
-def in_parallel(
+def in_parallel[Job, Answer](
     work: Callable[[Job], Answer], jobs: Iterable[Job], workers: int | None = None
 ) -> Iterator[Answer]:
     """Answers in the order of the jobs. Only a few wait at a time, however many there are."""

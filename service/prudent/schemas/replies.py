@@ -2,14 +2,12 @@
 
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Generic, Literal, TypeVar
+from typing import Literal
 
 from pydantic import ConfigDict, with_config
 
 from prudent.core.features import Values
 from prudent.core.game import Game, LossLimit
-
-T = TypeVar("T")
 
 DecisionStatus = Literal["open", "settled", "void", "lapsed"]
 UserSort = Literal["user_id", "confidence", "balance", "last_observed_at"]
@@ -266,7 +264,7 @@ class BudgetLevel:
 
 @documented
 @dataclass
-class Page(Generic[T]):
+class Page[T]:
     """Part of a list."""
 
     items: list[T]

@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import Any
 
 from prudent.core.game import Game
 from prudent.errors import UnavailableError
@@ -23,8 +23,6 @@ from prudent.store import catalog, profiles
 from prudent.store.backends.database import Database, backend_for
 from prudent.store.backends.session import Session
 from prudent.store.rows import clock
-
-T = TypeVar("T")
 
 # How long deleting a game waits for its rows to go, before leaving the rest to the background.
 PURGE_SECONDS = 5.0
@@ -48,7 +46,7 @@ class Service:
             await queue.drain()
         await self.database.close()
 
-    async def read(self, name: str, work: Callable[..., Awaitable[T]], *arguments: Any) -> T:
+    async def read[T](self, name: str, work: Callable[..., Awaitable[T]], *arguments: Any) -> T:
         """Run `work(session, game, *arguments)` on one moment of the database."""
 
         async def read(session: Session) -> T:
@@ -56,7 +54,7 @@ class Service:
 
         return await self.database.read(read)
 
-    async def change(self, caller: Caller, work: Callable[..., Awaitable[T]], *arguments: Any) -> T:
+    async def change[T](self, caller: Caller, work: Callable[..., Awaitable[T]], *arguments: Any) -> T:
         """Run `work(session, games, caller, *arguments)` as the only writer, to change a game or a key."""
 
         async def change(session: Session) -> T:

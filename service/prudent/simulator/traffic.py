@@ -99,5 +99,5 @@ class Traffic:
 def _refusal(status: int, content: bytes) -> str:
     try:
         return f"{status} {quoted(str(orjson.loads(content)['detail']))}"
-    except (ValueError, LookupError, TypeError):
+    except ValueError, LookupError, TypeError:
         return f"status {status}"

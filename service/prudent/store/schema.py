@@ -6,6 +6,7 @@ from pathlib import Path
 
 import apsw
 import sqlalchemy as sa
+lazy from alembic import command, config
 
 from prudent.errors import ConflictError, InvalidError, UnavailableError
 from prudent.store.backends.database import Backend
@@ -41,8 +42,6 @@ def _stored_version(connection: sa.Connection) -> str | None:
 
 
 def _upgrade(connection: sa.Connection, current: str | None) -> None:
-    from alembic import command, config
-
     configuration = config.Config(attributes={"connection": connection})
     configuration.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
     if current == FIRST:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Awaitable, Callable
 from functools import cache
-from typing import Annotated, TypeVar
+from typing import Annotated
 
 from fastapi import Header, Query
 from msgspec.structs import replace
@@ -27,7 +27,6 @@ from prudent.store.population import Ranking
 routes = Routes("Console")
 
 Page = Callable[..., Awaitable[Reply]]
-Model = TypeVar("Model", bound=BaseModel)
 
 HEADERS = [
     (
@@ -49,7 +48,7 @@ _rations = cache(Rations)  # one for each worker's service
 class Unchecked(BaseModel):
     model_config = ConfigDict(extra="allow")
 
-    def read_as(self, model: type[Model], **path: str) -> Model:
+    def read_as[Model: BaseModel](self, model: type[Model], **path: str) -> Model:
         """A field of a form that was left empty is absent."""
         try:
             return model.model_validate({name: value for name, value in self if value} | path)

@@ -6,7 +6,7 @@ Whatever passes these checks is safe for the compiled walk, which checks nothing
 from collections.abc import Iterator
 from itertools import pairwise
 from operator import ge
-from typing import TYPE_CHECKING, Annotated, Self
+from typing import Annotated, Self
 
 from pydantic import Field, StrictBool, StringConstraints, model_validator
 
@@ -14,9 +14,7 @@ from prudent.core.features import MAX_NUMBER, MAX_TEXT
 from prudent.core.fields import PRINTABLE, Definition, Name, Number, Share, name_key
 from prudent.core.models.inputs import Fact, parse
 from prudent.errors import quoted
-
-if TYPE_CHECKING:
-    from prudent.core.game import Game
+lazy from prudent.core.game import Game
 
 MAX_INPUTS = 160
 MAX_CORRECTED = 8  # responses
@@ -52,7 +50,7 @@ class Curve(Definition):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if len(self.effects) != len(self.knots) or any(map(ge, self.knots, self.knots[1:])):
+        if len(self.effects) != len(self.knots) or any(map(ge, self.knots, self.knots[1:], strict=False)):
             raise ValueError("Should have knots that rise, and an effect for each")
         return self
 
@@ -170,7 +168,7 @@ class Context(Definition):
                 raise ValueError(f"Reads {quoted(self.inputs[i].name)} outside its part for offers")
         return self
 
-    def fit_to(self, game: "Game") -> None:
+    def fit_to(self, game: Game) -> None:
         declared = game.features or {}
         for input in self.inputs:
             (fact, response), owner = parse(input.name), f"model.context reads {quoted(input.name)}"

@@ -1,14 +1,12 @@
 """The settings of each model, as a game states them."""
 
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
 from prudent.core.fields import Definition, Name, Number, Share, Weight, expecting, name_key
 from prudent.core.models.context import Context
-
-if TYPE_CHECKING:
-    from prudent.core.game import Game
+lazy from prudent.core.game import Game
 
 MAX_COMPONENTS = 16
 MAX_TRACKS = 8
@@ -45,7 +43,7 @@ class PaperModel(Definition):
     def context(self) -> None:
         """The worst case is no distribution, so there is nothing to correct."""
 
-    def fit_to(self, game: "Game") -> None:
+    def fit_to(self, game: Game) -> None:
         """Put the settings in the game's order and spelling, in place, or say what does not fit it."""
         if isinstance(self.prior, dict):
             _replace(self.prior, in_order(self.prior, game.responses, "model.prior"))
@@ -112,7 +110,7 @@ class Adaptive(Track, _AdaptiveKind):
     context: Context | None = None
     """Corrects the forecast for the features, the stake and the user's log. It shapes no user's state."""
 
-    def fit_to(self, game: "Game") -> None:
+    def fit_to(self, game: Game) -> None:
         responses = game.responses
         self._put_in_order(responses, "model")
         if self.context:

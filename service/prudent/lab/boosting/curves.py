@@ -109,8 +109,7 @@ class Curves:
 
     def shifts(self, unknowns: Floats) -> Floats:
         dense, rest = np.split(unknowns, [self._dense.shape[1]])
-        found: Floats = self._dense @ dense.astype(np.float32) + self._sparse @ rest
-        return found
+        return np.asarray(self._dense @ dense.astype(np.float32) + self._sparse @ rest, np.float64)
 
     def effects(self, unknowns: Floats) -> list[Floats]:
         """For each shape, the effect at each knot and then of unknown. The constant is left out."""

@@ -74,7 +74,7 @@ class Grower:
             xgboost.Booster(settings, pair) for pair in zip(self._training, self._checks, strict=False)
         ]
         found, rounds, best, size = np.zeros(len(problem.hits)), 0, 0, 0
-        least = sum(problem.losses(start[part], part).sum() for part, start, _ in parts)
+        least = sum(float(problem.losses(start[part], part).sum()) for part, start, _ in parts)
         while rounds < best + PATIENCE and size < nodes:
             shifts, loss = np.zeros_like(found), 0.0
             for booster, matrix, (part, start, check) in zip(boosters, self._training, parts, strict=False):

@@ -1,6 +1,6 @@
 """A user's recommendation: the rule, under their trial arm, their override and the budgets that apply."""
 
-# ruff: noqa: B905 (`strict` doubles the cost of a short zip, and these run for every request)
+# ruff: noqa: B905, B912 (`strict` doubles the cost of a short zip, and these run for every request)
 
 import math
 from collections.abc import Mapping

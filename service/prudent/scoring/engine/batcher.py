@@ -3,15 +3,11 @@
 import asyncio
 from collections import deque
 from collections.abc import Awaitable, Callable, Collection, Sequence
-from typing import Generic, TypeVar
 
 from msgspec import Struct
 
 from prudent.errors import UnavailableError
 from prudent.schemas.values import MAX_ROWS
-
-Job = TypeVar("Job")
-Result = TypeVar("Result")
 
 # A row here is one user of a small game. A user of a large one weighs more.
 BATCH_ROWS = 2 * MAX_ROWS  # more would share pages better, but hold the locks for seconds
@@ -22,7 +18,7 @@ CROWD = 1000
 BULK = 100  # rows of one job
 
 
-class _Waiter(Struct, Generic[Job, Result]):
+class _Waiter[Job, Result](Struct):
     job: Job
     rows: int
     keys: Collection[str]
@@ -30,7 +26,7 @@ class _Waiter(Struct, Generic[Job, Result]):
     future: asyncio.Future[Result]
 
 
-class Batcher(Generic[Job, Result]):
+class Batcher[Job, Result]:
     """Runs up to `width` batches at once. What arrives meanwhile is the next, so no timer is needed."""
 
     def __init__(
@@ -138,7 +134,9 @@ class Batcher(Generic[Job, Result]):
             _answer(waiter.future, result)
 
 
-def _answer(future: asyncio.Future[Result], result: Result | BaseException | asyncio.Future[Result]) -> None:
+def _answer[Result](
+    future: asyncio.Future[Result], result: Result | BaseException | asyncio.Future[Result]
+) -> None:
     if future.done():
         return
     if isinstance(result, BaseException):

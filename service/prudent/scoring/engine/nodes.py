@@ -5,11 +5,11 @@ from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 from typing import Any
 
-from prudent.scoring.engine.batcher import Batcher, Job, Result
+from prudent.scoring.engine.batcher import Batcher
 from prudent.store.backends.database import Database
 
 
-class NodeBatcher(Batcher[Job, Result]):
+class NodeBatcher[Job, Result](Batcher[Job, Result]):
     """Serves all that concerns several users, and everything where there are no nodes."""
 
     def __init__(

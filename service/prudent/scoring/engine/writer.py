@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -23,7 +23,6 @@ from prudent.store.backends.database import Database
 from prudent.store.backends.session import Session
 from prudent.store.rows import END, RowKey, UserKey
 
-T = TypeVar("T")
 # A user id and, if the caller gave them, the id of an observation or decision, and its features.
 Touch = tuple[str, str | None, Mapping[str, Any] | None]
 
@@ -59,7 +58,7 @@ class Writer:
         )
         self.on_commit: Callable[[int], None] | None = None
 
-    def submit(
+    def submit[T](
         self,
         game: str,
         touches: Sequence[Touch],

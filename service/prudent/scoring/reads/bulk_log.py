@@ -33,7 +33,7 @@ class _Place(NamedTuple):
     observations: int = 0
     users: int = 0
 
-    def at(self, user_id: str, observed_at: int, arrival: int) -> "_Place":
+    def at(self, user_id: str, observed_at: int, arrival: int) -> _Place:
         return self._replace(user_id=user_id, observed_at=observed_at, arrival=arrival)
 
 

@@ -3,7 +3,7 @@
 import base64
 import math
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import orjson
 
@@ -11,9 +11,6 @@ from prudent.errors import InvalidError
 from prudent.pace import Pace
 from prudent.schemas.replies import Page
 from prudent.schemas.values import check_id
-
-R = TypeVar("R")
-T = TypeVar("T")
 
 # A page of large rows is cut short of its `limit`, to about this size.
 PAGE_BYTES = 16 * 1024 * 1024
@@ -35,7 +32,7 @@ def decode(cursor: str | None, kind: str, start: Sequence[Any]) -> Sequence[Any]
         made_for, *key = orjson.loads(base64.urlsafe_b64decode(cursor + "=="))
         if made_for == kind and list(map(type, key)) == list(map(type, start)) and all(map(_fits, key)):
             return tuple(key)
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         pass
     raise InvalidError("invalid_cursor", "cursor: Not a next_cursor of this list", field="cursor")
 
@@ -46,7 +43,7 @@ def _fits(value: Any) -> bool:
     return math.isfinite(value) if isinstance(value, float) else bool(abs(value) < 2**63)
 
 
-async def page(
+async def page[R, T](
     rows: Sequence[R], limit: int, kind: str, key: Callable[[R], Sequence[Any]], view: Callable[[R], T]
 ) -> Page[T]:
     """`rows` has one more than the limit if there is another page."""

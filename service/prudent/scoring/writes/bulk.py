@@ -80,7 +80,7 @@ async def _start_logs(ledger: Ledger, game: LiveGame, sent: Table) -> bool:
                 part, start = [], end
                 if pace.is_due():
                     await pace.rest()
-    except (PrudentError, ValueError):
+    except PrudentError, ValueError:
         return False
     for profiles, table in parts:
         _add(ledger, game, profiles, [lengths[profile.user_id] for profile in profiles], table)
@@ -101,7 +101,7 @@ def _table(ledger: Ledger, game: LiveGame, sent: Table) -> Table:
     back = (users[i] == users[i + 1] for i in np.flatnonzero(np.diff(observed_at) < 0).tolist())
     if (
         any(back)
-        or any(map(gt, offered_at, observed_at))
+        or any(map(gt, offered_at, observed_at, strict=True))
         or len({*zip(users, sent["id"], strict=True)}) < len(users)
     ):
         raise ValueError
@@ -118,7 +118,7 @@ def _table(ledger: Ledger, game: LiveGame, sent: Table) -> Table:
     offers, stakes = sent.get("offer", absent), [stake or 1.0 for stake in sent.get("stake", absent)]
     if any(offer and offer != _check_name(offer) for offer in set(offers)):
         raise ValueError
-    outcomes = map(priced, sent["response"], offers, sent.get("payoff", absent), stakes)
+    outcomes = map(priced, sent["response"], offers, sent.get("payoff", absent), stakes, strict=True)
     return {
         **dict(zip(("response", "offer", "payoff"), zip(*outcomes, strict=True), strict=True)),
         "user_id": users,
@@ -138,6 +138,6 @@ def _add(ledger: Ledger, game: LiveGame, profiles: list[Profile], lengths: list[
     shared = {"game_id": game.id, "revision": game.revision, "recorded_at": ledger.now, "actor": ledger.actor}
     shared |= {"arrival": 0, "void": False, "replaced": None, "by_id": True}
     columns = table | {"forecast": chances.tolist()} | {field: repeat(same) for field, same in shared.items()}
-    rows = map(ObservationRow, *(columns[field] for field in ObservationRow.__struct_fields__))
+    rows = map(ObservationRow, *(columns[field] for field in ObservationRow.__struct_fields__), strict=False)
     for profile, length in zip(profiles, lengths, strict=True):
         ledger.start_log(game, profile, list(islice(rows, length)))

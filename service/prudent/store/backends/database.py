@@ -4,20 +4,16 @@ import asyncio
 import random
 import re
 from collections.abc import Awaitable, Callable
-from typing import TYPE_CHECKING, TypeAlias, TypeVar
 
 import sqlalchemy as sa
 
 from prudent.errors import InvalidError, PrudentError, UnavailableError
 from prudent.store.backends.session import Session, TransientError
 from prudent.store.backends.sqlite import SQLite
+lazy from prudent.store.backends.postgres import Postgres  # its driver is slow to load
 
-if TYPE_CHECKING:
-    from prudent.store.backends.postgres import Postgres
-
-T = TypeVar("T")
-Work = Callable[[Session], Awaitable[T]]
-Backend: TypeAlias = "SQLite | Postgres"
+type Work[T] = Callable[[Session], Awaitable[T]]
+type Backend = SQLite | Postgres
 
 ATTEMPTS = 8
 SNAPSHOT_CONNECTIONS = 4
@@ -25,8 +21,6 @@ SNAPSHOT_CONNECTIONS = 4
 
 def backend_for(database_url: str, timeout: float) -> Backend:
     if re.match(r"postgres(ql)?(\+\w+)?://|\s*\w+\s*=", database_url):
-        from prudent.store.backends.postgres import Postgres  # its driver is slow to load
-
         return Postgres(database_url, timeout)
     if re.match(r"sqlite(\+\w+)?://(/|$)", database_url):
         return SQLite(sa.make_url(database_url), timeout)
@@ -44,7 +38,7 @@ class _Pool:
         self._free = asyncio.Semaphore(size)
         self._idle: list[Session] = []
 
-    async def run(self, work: Work[T]) -> T:
+    async def run[T](self, work: Work[T]) -> T:
         await self._wait_for_turn()
         try:
             for attempt in range(ATTEMPTS - 1):
@@ -70,7 +64,7 @@ class _Pool:
         except TimeoutError:
             raise UnavailableError("overloaded", "Every database connection is busy") from None
 
-    async def _attempt(self, work: Work[T]) -> T:
+    async def _attempt[T](self, work: Work[T]) -> T:
         session = self._idle.pop() if self._idle else await self._backend.connect(hot=self._hot)
         try:
             try:
@@ -99,13 +93,13 @@ class Database:
         self._snapshots = _Pool(backend, SNAPSHOT_CONNECTIONS, hot=False)
         self._nodes: dict[int, Database] = {}
 
-    async def __aenter__(self) -> "Database":
+    async def __aenter__(self) -> Database:
         return self
 
     async def __aexit__(self, *_: object) -> None:
         await self.close()
 
-    def near(self, user_id: str) -> "Database":
+    def near(self, user_id: str) -> Database:
         """On Citus, the connections kept for this user's node, so that a sick node holds up no other."""
         if self.backend.shards is None:
             return self
@@ -114,11 +108,11 @@ class Database:
             self._nodes[node] = Database(self.backend)
         return self._nodes[node]
 
-    async def look_up(self, work: Work[T]) -> T:
+    async def look_up[T](self, work: Work[T]) -> T:
         """Brief reads, each of which sees what is committed when it runs."""
         return await self._reader.run(work)
 
-    async def read(self, work: Work[T]) -> T:
+    async def read[T](self, work: Work[T]) -> T:
         """Reads of any length, all of one moment."""
 
         async def snapshot(session: Session) -> T:
@@ -129,12 +123,12 @@ class Database:
 
         return await self._snapshots.run(snapshot)
 
-    async def read_everything(self, work: Work[T]) -> T:
+    async def read_everything[T](self, work: Work[T]) -> T:
         """On Citus, `read` gives each node its own moment. This holds off the writers there, to have one."""
         await self.look_up(lambda session: session.flush())  # a connection finds the shards
         return await (self.write(work, alone=True) if self.backend.shards else self.read(work))
 
-    async def write(self, work: Work[T], *, alone: bool = False) -> T:
+    async def write[T](self, work: Work[T], *, alone: bool = False) -> T:
         """A transaction that is durable when this returns. `work` may be run more than once."""
 
         async def transaction(session: Session) -> T:

@@ -12,7 +12,7 @@ from contextlib import closing, suppress
 from itertools import islice
 from pathlib import Path
 from threading import Lock
-from typing import Any, TypeVar
+from typing import Any
 
 import apsw
 from sqlalchemy.dialects import sqlite
@@ -22,8 +22,6 @@ from prudent.pace import SLICE_SECONDS, Pace
 from prudent.store.backends.checkpoints import Checkpoints
 from prudent.store.backends.session import CHUNK, Lookup, Row, Session, Statement
 from prudent.store.backends.turns import POLL_SECONDS, Turn
-
-T = TypeVar("T")
 
 PART = 128  # rows of a long result, between which other requests may run
 OUTAGES = (
@@ -152,7 +150,7 @@ class SQLiteSession(Session):
     def _execute(self, statement: Statement) -> list[Row]:
         return self._connection.execute(statement.sql, statement.parameters).fetchall()
 
-    def _in_thread(self, function: Callable[..., T], *arguments: Any) -> Awaitable[T]:
+    def _in_thread[T](self, function: Callable[..., T], *arguments: Any) -> Awaitable[T]:
         """The loop waits for the thread to begin, which it otherwise could not until the loop was idle."""
 
         def run() -> T:
