@@ -100,7 +100,10 @@ def test_a_standby_is_not_ready_until_it_is_promoted(postgres):
 
 def test_sqlite_is_locked_for_ten_seconds(tmp_path):
     with Server(f"sqlite:///{tmp_path}/prudent.db") as server:
-        with Load(server.url) as load, closing(sqlite3.connect(tmp_path / "prudent.db", 60)) as intruder:
+        with (
+            Load(server.url) as load,
+            closing(sqlite3.connect(tmp_path / "prudent.db", timeout=60)) as intruder,
+        ):
             intruder.execute("BEGIN IMMEDIATE")
             time.sleep(10)
             assert server.http.get("/v1/games/banking/users/user-1/recommendation").status_code == 200

@@ -84,7 +84,17 @@ def test_unix_times(read, cell, seconds):
     assert read(f"user_id,response,date\na,skip,{cell}\n")[0].observed_at.timestamp() == seconds
 
 
-@pytest.mark.parametrize("cell", ["1.77339E+12", "202603130900", "2026-03-13 09:00 CST", "2026-03-13 24:30"])
+@pytest.mark.parametrize(
+    "cell",
+    [
+        "1.77339E+12",
+        "202603130900",
+        "2026-03-13 09:00 CST",
+        "2026-03-13 24:30",
+        "13/03/2026 24:00",
+        "20260313T240000",
+    ],
+)
 def test_times_that_are_rounded_or_doubtful(read, cell):
     with pytest.raises(InvalidError, match="Cannot read the time"):
         read(f"user_id,response,date\na,skip,{cell}\n")

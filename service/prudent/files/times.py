@@ -28,6 +28,8 @@ _WRITTEN = re.compile(
 _ISO = r"\d{4}-\d\d-\d\d[T ]([01]\d|2[0-3]):\d\d:[0-5]\d(\.\d+)?(Z|[-+][01]\d(:[0-5]\d)?)"
 # With fewer digits, a spreadsheet has rounded it. Before 1990, it is likelier a run of a date's digits.
 _UNIX = r"(\d{10}|6[4-9]\d{7}|[7-9]\d{8})(\d{3}){0,3}(\.\d+)?|\d\.\d{6,}[eE]\+?(0?[89]|1[1258])"
+# Some programs end a day with it and others start one, but Python's ISO parsers take it without a doubt.
+_HOUR_24 = re.compile(r"[Tt ]24:|^[-\dW]{7,10}[T ]24")
 _MINUTES = r"([T ]\d\d?):([0-5]\d)(?::([0-5]\d)(?:[.,](\d+))?)?"
 
 
@@ -96,6 +98,8 @@ class Times:
         if self._pattern:
             pattern = re.sub(r"([T ]%[HI]:%M):%S([.,]%f)?", r"\1", self._pattern).replace("%Z", "%z")
             return datetime.strptime(re.sub("UTC|GMT", "Z", text) if "%Z" in self._pattern else text, pattern)  # noqa: DTZ007
+        if _HOUR_24.search(text):
+            raise ValueError(text)
         # The ISO parser would take some runs of digits for a date in the 1700s.
         if text[4:5] == "-" or text[8:9] in ("", "T"):
             with suppress(ValueError):
