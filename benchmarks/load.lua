@@ -50,6 +50,10 @@ function kinds.get()
   return wrk.format("GET", game .. "/users/" .. user() .. "/recommendation" .. in_query[math.random(#in_query)])
 end
 
+function kinds.reconnect() -- as callers do who keep no connection
+  return wrk.format("GET", game .. "/users/" .. user() .. "/recommendation", { Connection = "close" })
+end
+
 function kinds.post()
   return post("/users/" .. user() .. "/observations", observation())
 end

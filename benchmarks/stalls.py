@@ -13,6 +13,7 @@ from prudent.core.game import BANKING_PAYOFFS
 from tests.support.processes import Server
 
 USERS = 100_000
+REQUESTS = "get", "reconnect", "post"
 RESPONSES = [f"r{n}" for n in range(64)]
 TRACK = dict.fromkeys(("newcomers", "changed"), [{"weight": 1, "counts": dict.fromkeys(RESPONSES, 1)}] * 16)
 LARGEST = {
@@ -94,10 +95,8 @@ def during(action, target, request, seconds):
 def measure(kind, seconds):
     with scratch_database(kind) as url, Server(url) as server:
         target = fill(server, "bench", "logloss", USERS)
-        usual = {
-            r: Run.median([target.load(r, seconds, USERS) for _ in range(3)]).p99 for r in ("get", "post")
-        }
-        print(f"The usual p99: {usual['get']:.1f} ms to read, {usual['post']:.1f} ms to write")
+        usual = {r: Run.median([target.load(r, seconds, USERS) for _ in range(3)]).p99 for r in REQUESTS}
+        print("The usual p99:", ", ".join(f"{request} {p99:.1f} ms" for request, p99 in usual.items()))
         for (name, action), request in ((heavy, r) for heavy in heavy_requests(server) for r in usual):
             run, took = during(action, target, request, seconds)
             report(f"{request} p99 / usual: {name}, {took:.2f} s", run.p99 / usual[request], "<= 5")

@@ -22,6 +22,8 @@ from prudent.store.schema import migrate
 lazy from prudent.api import app  # the parent has no need of the compiler
 
 FAILED_STARTS = 3  # for each worker, with none serving meanwhile
+# libuv accepts one connection for each listener in a turn of the loop, and a busy turn takes milliseconds.
+LISTENERS = 8
 
 
 def run(settings: Settings) -> None:
@@ -66,12 +68,14 @@ def run(settings: Settings) -> None:
         # Also how long a worker that dies during its check goes unreplaced, so keep it short.
         timeout_worker_healthcheck=10,
     )
+    listener = config.bind_socket()
+    listeners = [listener, *(listener.dup() for _ in range(LISTENERS - 1))]
     with suppress(KeyboardInterrupt):
         if settings.workers == 1:
-            uvicorn.Server(config).run()
+            uvicorn.Server(config).run(listeners)
         else:
             with _metrics_folder():
-                _Supervisor(config, [config.bind_socket()]).run()
+                _Supervisor(config, listeners).run()
 
 
 async def worker(scope: Any, receive: Any, send: Any) -> None:
