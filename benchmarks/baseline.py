@@ -7,7 +7,6 @@
 garbage collector.
 """
 
-import gc
 import math
 import os
 import time
@@ -20,6 +19,8 @@ from fastapi import FastAPI
 from pydantic import BaseModel
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.orm import DeclarativeBase, Mapped, Session, mapped_column
+
+from prudent.pace import calm_collector
 
 USER = "/v1/games/{game}/users/{user_id}"
 RESPONSES = ["accept", "cheat", "skip"]
@@ -87,8 +88,7 @@ def recommend(state: list[float]) -> Recommendation:
 
 @asynccontextmanager
 async def tuned(_: Any = None) -> AsyncIterator[None]:
-    gc.freeze()
-    gc.set_threshold(50_000, 20, 20)
+    calm_collector()
     yield
 
 

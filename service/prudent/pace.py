@@ -1,19 +1,41 @@
-"""Keeping pauses short: bulk work gives way to other requests, and the collector runs seldom."""
+"""Keeping pauses short: bulk work gives way to other requests, and the collector has little to do."""
 
 import asyncio
 import gc
-from collections.abc import AsyncIterator, Sequence
+import sys
+from collections.abc import AsyncIterator, Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from time import perf_counter
 
 SLICE_SECONDS = 0.001
 # The turns of the event loop that a read takes, from its first byte to its reply.
 TURNS = 5
+SWITCH_SECONDS = 0.00005
+
+_aside = ThreadPoolExecutor(1, "aside")
 
 
 def calm_collector() -> None:
-    """Start-up's objects live for good, and collections that walk them are what makes slow requests slow."""
+    """A collection pauses everyone, for as long as it has objects to walk. Start-up's live for good."""
     gc.freeze()
-    gc.set_threshold(50_000, 20, 20)
+    gc.set_threshold(4000, 20, 20)
+
+
+async def aside[T](work: Callable[[], T]) -> T:
+    """Run long Python work that cannot rest, on a thread that soon hands the interpreter back.
+
+    The loop lets go of it at each system call, and would otherwise wait 5 ms every time.
+    """
+
+    def run() -> T:
+        usual = sys.getswitchinterval()
+        sys.setswitchinterval(SWITCH_SECONDS)
+        try:
+            return work()
+        finally:
+            sys.setswitchinterval(usual)
+
+    return await asyncio.get_running_loop().run_in_executor(_aside, run)
 
 
 async def give_way() -> None:

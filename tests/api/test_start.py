@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -49,6 +50,23 @@ def test_workers_start_on_kubernetes_with_no_temporary_folder(tmp_path, at_start
         assert server.http.get(RECOMMENDATION).json()["offer"] == "safe"
         assert 'prudent_offers_total{game="banking",offer="safe"} 1.0' in server.http.get("/metrics").text
         assert "metrics_not_shared" not in server.log
+
+
+def test_closed_connections_and_refusals_leave_nothing_for_the_collector(tmp_path, at_start):
+    """A collection pauses every caller."""
+    at_start(
+        "import gc, signal; gc.disable()\n"
+        "signal.signal(signal.SIGUSR1, lambda *_: print('garbage', gc.collect(), flush=True))"
+    )
+    with Server(f"sqlite:///{tmp_path}/db") as server:
+        for count in (1, 2):
+            for _ in range(100):
+                server.http.get(RECOMMENDATION, headers={"Connection": "close"}).raise_for_status()
+                refused = server.http.post("/v1/games/banking/users/u/observations", json={"response": "x"})
+                assert refused.status_code == 422
+            server.process.send_signal(signal.SIGUSR1)
+            wait_until(lambda count=count: server.log.count("garbage") == count)
+        assert int(server.log.rpartition("garbage")[2].split()[0]) < 100
 
 
 def test_metrics_outlive_their_folder(tmp_path, monkeypatch):

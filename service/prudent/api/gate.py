@@ -83,7 +83,7 @@ class Gate:
             if share and route.body and not isinstance(reply.body, bytes):
                 reply.body, share = share.release_after(reply.body), None
         except PrudentError as error:
-            code = error.code
+            code, error.__traceback__ = error.code, None  # whose frames hold a whole batch, in a cycle
             if code == "unknown_game" and caller and caller.games is not None:
                 error = self._guard.unknown_game(unquote(path.get("game", "")), caller)  # naming no other
             reply = await _refusal(error, route, path)

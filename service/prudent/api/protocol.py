@@ -210,6 +210,10 @@ class Connection(asyncio.Protocol):
                 structlog.get_logger().exception("request_failed")
             else:
                 raise
+        finally:
+            # Requests point back here, and collecting such cycles would pause every caller.
+            queue.clear()
+            self._last = self._arriving = None
 
     async def _stream(self, head: bytes, parts: AsyncIterator[bytes], request: Request) -> None:
         chunked = request.version == "1.1"
@@ -232,7 +236,6 @@ class Connection(asyncio.Protocol):
 
     def _finish(self, *, linger: bool) -> None:
         """Closing on unread data resets the connection, which can destroy the reply before it is read."""
-        self._queue.clear()
         if linger and not self._transport.is_closing():
             self._broken = True
             self._transport.write_eof()

@@ -1,6 +1,5 @@
 """What each input of a game's context does, with a drawing of its typical effect."""
 
-import asyncio
 import math
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
@@ -10,6 +9,7 @@ from prudent.console.scales import Scale
 from prudent.core.models import Model
 from prudent.core.models.context import MAX_EFFECT
 from prudent.core.models.influence import Influence, influences
+from prudent.pace import aside
 from prudent.scoring.engine.live import LiveGame
 
 
@@ -32,7 +32,7 @@ async def of_arms(game: LiveGame) -> tuple[Explained, Explained]:
     if game not in _known:
         rules = game.rules
         tried = rules.trial.model if rules.trial else None
-        _known[game] = await asyncio.to_thread(
+        _known[game] = await aside(
             lambda: (_explained(rules.model, rules.hostile), _explained(tried, rules.hostile))
         )
     return _known[game]

@@ -1,6 +1,5 @@
 """Templates into HTML. Every value is escaped, and none becomes a style or a script."""
 
-import asyncio
 import hashlib
 from functools import cache
 from importlib.resources import files
@@ -10,7 +9,7 @@ import jinja2
 
 from prudent import explain, figures
 from prudent.console import earnings, formats, model_words, tables, timeline, user_summary
-from prudent.pace import Pace
+from prudent.pace import Pace, aside
 from prudent.schemas.values import to_time
 from prudent.store import population
 
@@ -75,5 +74,5 @@ def _templates() -> jinja2.Environment:
 
 async def render(template: str, **values: Any) -> str:
     # The first call compiles the templates, which takes too long for the event loop.
-    environment = _templates() if _templates.cache_info().currsize else await asyncio.to_thread(_templates)
+    environment = _templates() if _templates.cache_info().currsize else await aside(_templates)
     return await environment.get_template(template).render_async(values)

@@ -1,6 +1,5 @@
 """The API docs, served with nothing from another host."""
 
-import asyncio
 from collections.abc import Sequence
 from functools import cache
 from importlib.resources import files
@@ -12,6 +11,7 @@ from prudent.api.access import Access
 from prudent.api.replies import Reply
 from prudent.api.routing import Route, Routes, Scoring
 from prudent.errors import NotFoundError
+from prudent.pace import aside
 
 STATIC = "/static-offline-docs/"
 FILES = {
@@ -28,7 +28,7 @@ def routes_about(described: Sequence[Route]) -> Routes:
 
     @routes.add("GET", "/openapi.json", Access.ANY, **PAGE)
     async def openapi_description(service: Scoring) -> Reply:
-        return Reply(200, await asyncio.to_thread(description))  # slow the first time
+        return Reply(200, await aside(description))  # slow the first time
 
     @routes.add("GET", "/docs", Access.ANY, **PAGE)
     async def docs_page(service: Scoring) -> Reply:
