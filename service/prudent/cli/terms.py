@@ -40,7 +40,7 @@ def features_in(game: Game, flags: list[str] | None) -> Values | None:
             raise InvalidError("invalid_flag", f"--feature {quoted(text)}: Should be NAME=VALUE")
         if sent.setdefault(name, value := text[len(name) + 1 :]) != value:
             raise InvalidError("invalid_flag", f"--feature {quoted(name)} is given twice")
-    return features.check(game.features, sent, as_text=True)
+    return features.Declared(game.features).check(sent, as_text=True)
 
 
 def loss_limit_in(flag: str, text: str | None) -> float | Literal["off"] | None:

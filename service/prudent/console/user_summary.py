@@ -8,7 +8,6 @@ from prudent.console import next_response
 from prudent.console.next_response import NextResponse
 from prudent.console.paging import Paged
 from prudent.console.timeline import Stretch, Timeline
-from prudent.core import features
 from prudent.core.features import Values
 from prudent.core.fields import FOREVER, NEVER
 from prudent.core.game import Game
@@ -141,7 +140,7 @@ async def _ask_again(ledger: Ledger, game: LiveGame, user_id: str, request: Requ
     try:
         terms, values = (
             game.scorer.terms(None, request.stake),
-            features.check(game.rules.features, request.features),
+            game.features.check(request.features),
         )
     except InvalidError:  # the game has changed, and would refuse it
         return None

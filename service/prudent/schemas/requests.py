@@ -2,7 +2,16 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, JsonValue, StrictBool, StringConstraints, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    JsonValue,
+    SkipValidation,
+    StrictBool,
+    StringConstraints,
+    model_validator,
+)
 from pydantic.dataclasses import dataclass
 
 from prudent.core.fields import MAX_PAYOFF, PRINTABLE, Name, Payoff, expecting
@@ -157,7 +166,7 @@ class ChoiceQuery(Request):
     """The offers that the caller allows. Default: all."""
     stake: Annotated[float, Field(gt=0, le=MAX_PAYOFF)] = 1.0
     """Scales the payoff table for this offer."""
-    features: dict[str, str] = {}
+    features: SkipValidation[dict[str, str]] = {}  # the game checks them
     """Values for the game's features, each as `features[NAME]=VALUE`."""
     explain: bool = False
     """True to get `reasons`."""

@@ -6,6 +6,7 @@ from hashlib import blake2b
 
 import orjson
 
+from prudent.core.features import Declared
 from prudent.core.game import Game
 from prudent.core.scorer import Scorer
 from prudent.errors import NotFoundError
@@ -23,7 +24,7 @@ class LiveGame:
         self.basis = row.basis  # a profile stored before this revision must be folded again
         self.changed_at = revision.created_at
         self.rules = rules = Game.model_validate_json(revision.definition)
-        self.scorer = Scorer(rules)
+        self.scorer, self.features = Scorer(rules), Declared(rules.features)
         self.budgets = rules.budgets or {}
         self.budgets_by = {name: budget.by for name, budget in self.budgets.items() if budget.by}
         self._whole_buckets = [(self.id, name, "") for name in self.budgets if name not in self.budgets_by]

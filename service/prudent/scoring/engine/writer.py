@@ -8,7 +8,6 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-from prudent.core import features
 from prudent.errors import InvalidError, PrudentError, UnavailableError
 from prudent.pace import Pace
 from prudent.scoring.engine import lapses
@@ -152,7 +151,7 @@ def _admit(ledger: Ledger, games: Games, write: _Write, users: set[UserKey], ids
         if sent and game.budgets_by:
             named = {by: sent[by] for by in game.budgets_by.values() if by in sent}
             with suppress(InvalidError):  # the write itself will say so
-                ledger.purse.sent += game.buckets(features.check(game.rules.features, named))
+                ledger.purse.sent += game.buckets(game.features.check(named))
     return game
 
 

@@ -1,6 +1,5 @@
 """A game's budgets and overrides, as they stand."""
 
-from prudent.core import features
 from prudent.schemas.replies import BudgetLevel, Override, Page
 from prudent.schemas.requests import Paging
 from prudent.scoring.engine import presenting, purse
@@ -13,7 +12,7 @@ from prudent.store.rows import clock
 
 def hashed(game: LiveGame, name: str, value: str) -> str:
     """How the rows of a budget with `by` name a value that came as text."""
-    values = features.check(game.rules.features, {game.budgets[name].by or "": value}, as_text=True)
+    values = game.features.check({game.budgets[name].by or "": value}, as_text=True)
     return next(value for _, budget, value in game.buckets(values) if budget == name)
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import AsyncIterator, Sequence
 
-from prudent.core import features
 from prudent.errors import InvalidError, quoted
 from prudent.pace import Pace
 from prudent.schemas.replies import Recommendation
@@ -22,7 +21,7 @@ async def one(reader: Reader, name: str, user_id: str, asked: ChoiceQuery, calle
     game, (profile,) = await reader.profiles(name, (user_id,), caller)
     question = advice.PLAIN
     if asked.offers or asked.stake != 1 or asked.features or asked.explain:
-        values = features.check(game.rules.features, asked.features, as_text=True)
+        values = game.features.check(asked.features, as_text=True)
         question = Question(game.scorer.terms(asked.offers or None, asked.stake), values, asked.explain)
     levels = (await _levels(reader, game, [profile], [question]))[0] if game.budgets else None
     return advice.recommend(game, profile, clock(), question, levels)[0]
@@ -41,7 +40,7 @@ async def many(
         )
     values, pace = {}, Pace()
     for user_id, own in sent.items():
-        values[user_id] = features.check(game.rules.features, own)
+        values[user_id] = game.features.check(own)
         if pace.is_due():
             await pace.rest()
     step = max(1, STEP_BYTES // (game.state_bytes + game.reply_bytes))

@@ -15,7 +15,7 @@ import numpy as np
 import orjson
 from pydantic import TypeAdapter, ValidationError
 
-from prudent.core import evidence, features
+from prudent.core import evidence
 from prudent.core.fields import Name
 from prudent.errors import InvalidError, PrudentError, from_validation
 from prudent.pace import Pace, slices
@@ -112,7 +112,7 @@ def _table(ledger: Ledger, game: LiveGame, sent: Table) -> Table:
         return record.priced(ledger, game, game.revision, response, offer, payoff, stake, learn_only)
 
     def stored(values: Any) -> str | None:
-        checked = features.check(game.rules.features, values)
+        checked = game.features.check(values)
         return None if checked is None else orjson.dumps(checked).decode()
 
     offers, stakes = sent.get("offer", absent), [stake or 1.0 for stake in sent.get("stake", absent)]

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import orjson
 
-from prudent.core import features
 from prudent.core.features import Values
 from prudent.core.fields import DAY, NEVER, name_key
 from prudent.errors import ConflictError, InvalidError, quoted
@@ -96,7 +95,7 @@ def _row(ledger: Ledger, game: LiveGame, row_id: str, given: Recommendation) -> 
 
 
 def _features(game: LiveGame, sent: NewDecision) -> Values | None:
-    values = features.check(game.rules.features, sent.features)
+    values = game.features.check(sent.features)
     for name, by in game.budgets_by.items():
         if by not in (values or ()):
             field = f"features.{by}"

@@ -5,7 +5,6 @@ from datetime import datetime, timedelta
 
 import orjson
 
-from prudent.core import features
 from prudent.core.features import Values
 from prudent.core.fields import MAX_PAYOFF
 from prudent.errors import ConflictError, InvalidError, PrudentError, quoted
@@ -95,7 +94,7 @@ def _is_repeat(row: ObservationRow, sent: NewObservation) -> bool:
 def _draft(ledger: Ledger, game: LiveGame, profile: Profile, sent: NewObservation, last: int) -> Draft:
     """Check and price a new observation, changing nothing."""
     now, user_id = ledger.now, profile.user_id
-    values = features.check(game.rules.features, sent.features)
+    values = game.features.check(sent.features)
     decision = ledger.decisions.get((game.id, user_id, sent.id or "")) if ledger.decisions else None
     offered_at, observed_at = _times(sent, decision, now, last)
     if observed_at < profile.log_ends_at:
