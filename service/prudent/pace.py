@@ -18,7 +18,7 @@ _aside = ThreadPoolExecutor(1, "aside")
 def calm_collector() -> None:
     """A collection pauses everyone, for as long as it has objects to walk. Start-up's live for good."""
     gc.freeze()
-    gc.set_threshold(4000, 20, 20)
+    gc.set_threshold(4000, 3, 50)
 
 
 async def aside[T](work: Callable[[], T]) -> T:

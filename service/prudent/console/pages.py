@@ -20,7 +20,7 @@ from prudent.console.rationing import BRIEF, Rations
 from prudent.console.rendering import render
 from prudent.console.user_summary import View
 from prudent.errors import NotFoundError, PrudentError
-from prudent.pace import give_way
+from prudent.pace import aside
 from prudent.scoring.engine.catalog import Caller
 from prudent.scoring.engine.live import LiveGame
 from prudent.scoring.reads import events
@@ -105,10 +105,9 @@ class Pages:
         spans = [found.whole] if found.whole else []
         if spans and found.whole[0].size > 1:
             spans.append([step for step, _ in found.page])
-        drawn = []
-        for stretches in spans:
-            await give_way()
-            drawn.append(timeline_chart.draw(stretches, found.game.scorer, found.loss_limit))
+        drawn = await aside(
+            lambda: [timeline_chart.draw(s, found.game.scorer, found.loss_limit) for s in spans]
+        )
         return await render(
             "user.html", live=found.game, user_id=user_id, user=found, timelines=drawn, view=view
         )

@@ -9,7 +9,7 @@ import jinja2
 
 from prudent import explain, figures
 from prudent.console import earnings, formats, model_words, tables, timeline, user_summary
-from prudent.pace import Pace, aside
+from prudent.pace import aside
 from prudent.schemas.values import to_time
 from prudent.store import population
 
@@ -26,19 +26,11 @@ _FORMATS = (
     "signed",
     "value",
 )
-_pace = Pace()
 
 
 @cache
 def static(name: str) -> bytes:
     return files(__package__).joinpath("static", name).read_bytes()
-
-
-async def _give_way() -> str:
-    """For a template to call in its long loops, so that scoring goes on."""
-    if _pace.is_due():
-        await _pace.rest()
-    return ""
 
 
 @cache
@@ -50,14 +42,12 @@ def _templates() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
         auto_reload=False,
-        enable_async=True,
     )
     environment.filters |= {name: getattr(formats, name) for name in _FORMATS}
     environment.filters |= {"confidence": figures.confidence, "time": to_time}
     environment.globals |= {
         "address": formats.address,
         "explain": explain,
-        "give_way": _give_way,
         "model_words": model_words,
         "Rows": tables.Rows,
         "style_version": hashlib.sha256(static("style.css")).hexdigest()[:12],
@@ -67,12 +57,9 @@ def _templates() -> jinja2.Environment:
         "ESTABLISHED": population.ESTABLISHED,
         "PAGE": user_summary.PAGE,
     }
-    for name in environment.list_templates():
-        environment.get_template(name)
     return environment
 
 
 async def render(template: str, **values: Any) -> str:
-    # The first call compiles the templates, which takes too long for the event loop.
-    environment = _templates() if _templates.cache_info().currsize else await aside(_templates)
-    return await environment.get_template(template).render_async(values)
+    """On another thread, so a template may not score: a scorer's arrays belong to the event loop."""
+    return await aside(lambda: _templates().get_template(template).render(values))
