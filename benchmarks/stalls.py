@@ -20,7 +20,7 @@ LARGEST = {
     "payoffs": {f"o{n}": {r: (n * 7 + i) % 23 - 5 for i, r in enumerate(RESPONSES)} for n in range(64)},
     "model": {"kind": "adaptive", **TRACK, "after": dict.fromkeys(RESPONSES[:8], TRACK)},
 }
-LARGEST_BATCH = 150  # users; about the most that it takes
+LARGEST_BATCH = 110  # users; the most that it takes
 
 
 def heavy_requests(server):

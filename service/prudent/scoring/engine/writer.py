@@ -26,7 +26,7 @@ from prudent.store.rows import END, RowKey, UserKey
 Touch = tuple[str, str | None, Mapping[str, Any] | None]
 
 # The most state that one write may hold, which bounds a worker's memory and the others' wait.
-MAX_STATE_BYTES = 32 * 1024 * 1024
+MAX_STATE_BYTES = 20 * 1024 * 1024
 # Where transactions run side by side, each adds to one of this many rows of a day's totals.
 STRIPES = 32
 
