@@ -10,6 +10,7 @@ import typer
 from prudent.cli.options import DatabaseUrl, Json
 from prudent.cli.output import print_json, print_table, progress
 from prudent.errors import InvalidError, PrudentError
+from prudent.figures import counted
 lazy from prudent import settings
 lazy from prudent.api import logs
 lazy from prudent.pace import calm_collector
@@ -92,7 +93,8 @@ def check(database_url: DatabaseUrl = None, as_json: Json = False) -> None:
         if report.differences:
             rows = [(d.game, d.user_id, ", ".join(d.fields)) for d in report.differences]
             print_table(["Game", "User", "Differs in"], rows, labels=3)
-        print(f"Checked {report.profiles:,} profiles against {report.observations:,} observations.")
+        profiles, log = counted(report.profiles, "profile"), counted(report.observations, "observation")
+        print(f"Checked {profiles} against {log}.")
         if report.outdated:
             print(f"{report.outdated:,} await a refold under a new model; only their totals were compared.")
     if report.differences:
